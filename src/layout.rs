@@ -2,6 +2,7 @@
 //!
 //! In physical space a rank holds whole (x, z) planes for some y. In spectral space it holds
 //! whole columns along ky for some (kx, kz). Columns go in groups of [`LANES`] neighbours in kx.
+//! Between walls it holds whole (ky, z) planes for some kx, and a group is [`LANES`] neighbours in z.
 
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ pub const X: usize = 0;
 pub const Y: usize = 1;
 pub const Z: usize = 2;
 
-/// Up to [`LANES`] columns that share a kz.
+/// Up to [`LANES`] columns that share a kz, where z is periodic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Group {
     /// The first column's kx index, over [`LANES`].
@@ -25,6 +26,8 @@ pub struct Layout {
     /// Modes kept along each axis: 0, 1, ... along x, and 0, 1, ..., -2, -1 along y and z.
     pub modes: [usize; 3],
     pub ranks: usize,
+    /// If so, the modes along z are the Legendre coefficients of all elements.
+    pub has_walls: bool,
     /// Groups are dealt out this many at a time.
     deal: usize,
 }
@@ -33,28 +36,54 @@ impl Layout {
     /// Keeps the modes with 3|n| < N, and deals out single groups so that few ranks idle.
     pub fn dealiased(points: [usize; 3], ranks: usize) -> Self {
         let [x, y, z] = points.map(|count| (count - 1) / 3);
-        Self { points, modes: [x + 1, 2 * y + 1, 2 * z + 1], ranks, deal: 1 }
+        Self { points, modes: [x + 1, 2 * y + 1, 2 * z + 1], ranks, has_walls: false, deal: 1 }
+    }
+
+    /// Dealiases x and y, and deals out whole kx planes, so that z is never split.
+    pub fn between_walls(points: [usize; 3], ranks: usize) -> Self {
+        let [x, y, _] = Self::dealiased(points, ranks).modes;
+        Self {
+            points,
+            modes: [x, y, points[Z]],
+            ranks,
+            has_walls: true,
+            deal: points[Z].div_ceil(LANES),
+        }
     }
 
     /// Keeps every mode, and deals out whole kz planes.
     pub fn full(points: [usize; 3], ranks: usize) -> Self {
         let modes = [points[X] / 2 + 1, points[Y], points[Z]];
-        Self { points, modes, ranks, deal: modes[X].div_ceil(LANES) }
+        Self { points, modes, ranks, has_walls: false, deal: modes[X].div_ceil(LANES) }
+    }
+
+    /// How many blocks hold the modes of an axis, where lanes run along it.
+    pub fn blocks(&self, axis: usize) -> usize {
+        self.modes[axis].div_ceil(LANES)
     }
 
     pub fn x_blocks(&self) -> usize {
-        self.modes[X].div_ceil(LANES)
+        self.blocks(X)
     }
 
     pub fn group_count(&self) -> usize {
-        self.x_blocks() * self.modes[Z]
+        if self.has_walls {
+            self.modes[X] * self.blocks(Z)
+        } else {
+            self.x_blocks() * self.modes[Z]
+        }
+    }
+
+    /// A rank's kx indices, between walls.
+    pub fn x_planes(&self, rank: usize) -> Range<usize> {
+        share(self.modes[X], self.ranks, rank)
     }
 
     pub fn planes(&self, rank: usize) -> Range<usize> {
         share(self.points[Y], self.ranks, rank)
     }
 
-    /// A rank's groups by global number, which runs through kx fastest.
+    /// A rank's groups by global number, which runs through kx fastest, or between walls through z.
     pub fn groups(&self, rank: usize) -> Range<usize> {
         let deals = share(self.group_count() / self.deal, self.ranks, rank);
         deals.start * self.deal..deals.end * self.deal
@@ -77,14 +106,25 @@ impl Layout {
         group.x_block * LANES..self.modes[X].min((group.x_block + 1) * LANES)
     }
 
-    /// A rank's columns by global number, `z_mode * modes[X] + x_mode`.
+    /// A rank's columns by global number, `z_mode * modes[X] + x_mode`. Between walls a column
+    /// runs along z, and its number is `x_mode * modes[Y] + y_mode`.
     pub fn columns(&self, rank: usize) -> Range<usize> {
+        if self.has_walls {
+            let planes = self.x_planes(rank);
+            return planes.start * self.modes[Y]..planes.end * self.modes[Y];
+        }
         let first_column = |number| {
             let group = self.group(number);
             group.z_mode * self.modes[X] + group.x_block * LANES
         };
         let groups = self.groups(rank);
         first_column(groups.start)..first_column(groups.end)
+    }
+
+    /// The number of columns, and of modes in each.
+    pub fn column_shape(&self) -> [usize; 2] {
+        let [x, y, z] = self.modes;
+        if self.has_walls { [x.saturating_mul(y), z] } else { [x.saturating_mul(z), y] }
     }
 
     /// The signed number of periods of a mode across the box.
@@ -133,13 +173,14 @@ mod tests {
     fn shares_tile_everything_once() {
         for points in [[4, 4, 4], [14, 10, 11], [175, 7, 533], [64, 3, 2]] {
             for ranks in [1, 2, 3, 7, 100] {
-                for layout in [Layout::dealiased(points, ranks), Layout::full(points, ranks)] {
+                for make in [Layout::dealiased, Layout::full, Layout::between_walls] {
+                    let layout = make(points, ranks);
                     let tiles = |part: fn(&Layout, usize) -> Range<usize>, count| {
                         (0..ranks).flat_map(|rank| part(&layout, rank)).eq(0..count)
                     };
                     assert!(tiles(Layout::planes, points[Y]));
                     assert!(tiles(Layout::groups, layout.group_count()));
-                    assert!(tiles(Layout::columns, layout.modes[X] * layout.modes[Z]));
+                    assert!(tiles(Layout::columns, layout.column_shape()[0]));
                 }
             }
         }

@@ -24,6 +24,7 @@ mod fft;
 mod grid;
 mod launch;
 mod layout;
+mod legendre;
 mod library;
 mod output;
 mod physics;

@@ -18,7 +18,7 @@ enum MayChange {
 
 fn may_change(key: &str) -> MayChange {
     match key.split('.').next() {
-        Some("time" | "output" | "parallel") => MayChange::Freely,
+        Some("time" | "output" | "parallel" | "average") => MayChange::Freely,
         Some("physics" | "forcing" | "filter" | "sponge") => MayChange::IfAllowed,
         _ => MayChange::Never,
     }

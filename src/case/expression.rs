@@ -9,6 +9,7 @@ use winnow::prelude::*;
 use winnow::token::{any, take_while};
 
 use super::wording::{closest, shorten};
+use crate::physics::Formula;
 
 const LONGEST: usize = 10_000;
 /// Bounds the parser's recursion.
@@ -80,6 +81,12 @@ impl Expression {
     }
 
     /// `variables` are those of x, y and z that may appear.
+    pub fn formula(&self) -> Formula {
+        let expression = self.clone();
+        Formula::new(move |x, y, z| expression.evaluator()(x, y, z))
+    }
+
+    /// `variables` are the axes that it may use.
     pub(super) fn parse(text: &str, variables: &[&str]) -> Result<Self, String> {
         if text.len() > LONGEST {
             return Err(format!("an expression may have at most {LONGEST} characters"));
@@ -98,6 +105,10 @@ impl Expression {
 
     pub(super) fn constant(number: f64) -> Self {
         Self { text: format!("{number:?}"), program: vec![Number(number)] }
+    }
+
+    pub(super) fn as_constant(&self) -> Option<f64> {
+        if let [Number(number)] = self.program[..] { Some(number) } else { None }
     }
 
     pub(super) fn text(&self) -> &str {

@@ -1,6 +1,6 @@
 //! From a TOML case file and the command line to validated options.
 //!
-//! A new key is a field in `options.rs` and a line in `keys.rs`. Spelling suggestions, overrides,
+//! A new key is a field of an options struct and a line under `keys/`. Spelling suggestions, overrides,
 //! the resolved text and the comparison on a resume all follow from that line.
 
 mod compare;
@@ -20,6 +20,10 @@ mod wording;
 
 pub use compare::compare;
 pub use expression::Expression;
+pub use keys::file::*;
+pub use keys::initial::*;
+pub use keys::output::*;
+pub use keys::wake::*;
 pub use options::*;
 pub use overrides::Override;
 pub use source::Source;

@@ -1,18 +1,19 @@
 //! A validated case, as plain data.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Expression;
 use super::reader::Record;
+use super::{InitialOptions, OutputOptions, WakeOptions};
 use crate::grid::Grid;
+use crate::physics::{Equations, Problem};
 use crate::transpose::{Strategy, Transpose, Window};
 
 #[derive(Clone, Debug)]
 pub struct Case {
     pub seed: u64,
     pub grid: Grid,
-    pub physics: PhysicsOptions,
+    pub equations: Equations,
+    pub wake: Option<WakeOptions>,
     pub initial: InitialOptions,
     pub time: TimeOptions,
     pub output: OutputOptions,
@@ -20,25 +21,10 @@ pub struct Case {
     pub(super) record: Record,
 }
 
-#[derive(Clone, Debug)]
-pub struct PhysicsOptions {
-    pub viscosity: f64,
-}
-
-#[derive(Clone, Debug)]
-pub struct InitialOptions {
-    pub field: InitialField,
-    /// Overrides the starting time, which is otherwise the file's, or 0.
-    pub time: Option<f64>,
-}
-
-#[derive(Clone, Debug)]
-pub enum InitialField {
-    TaylorGreen,
-    /// u, v and w.
-    Expressions(Box<[Expression; 3]>),
-    /// The absolute path of a snapshot or a checkpoint.
-    File(PathBuf),
+impl Case {
+    pub fn problem(&self) -> Problem<'_> {
+        Problem { grid: &self.grid, equations: &self.equations }
+    }
 }
 
 /// At least one of `end` and `steps` is set.
@@ -53,17 +39,6 @@ pub struct TimeOptions {
 pub enum Stepping {
     Fixed { dt: f64 },
     Adaptive { cfl: f64, dt_max: f64, dt_min: f64 },
-}
-
-#[derive(Clone, Debug)]
-pub struct OutputOptions {
-    /// Absolute.
-    pub directory: PathBuf,
-    pub series: Schedule,
-    pub fields: Option<Schedule>,
-    pub checkpoint: Schedule,
-    pub keep_checkpoints: usize,
-    pub archive: Option<Schedule>,
 }
 
 /// When an output is due. `from` and `until` are simulation times, both inclusive.

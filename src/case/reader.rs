@@ -144,16 +144,15 @@ impl Reader {
         self.document.entries.get(key).map_or(0, Entry::priority)
     }
 
-    /// `planned` are the keys of later versions, whose misspellings are recognised too.
-    pub fn finish(self, planned: &[&str]) -> Result<Record> {
-        if let Some(error) = self.stray_key(planned).or(self.first_error) {
+    pub fn finish(self) -> Result<Record> {
+        if let Some(error) = self.stray_key().or(self.first_error) {
             return Err(error);
         }
         let text = case_text(&self.settings);
         Ok(Record { document: self.document, known: self.known, settings: self.settings, text })
     }
 
-    fn stray_key(&self, planned: &[&str]) -> Option<Error> {
+    fn stray_key(&self) -> Option<Error> {
         let keys = || self.known.iter().map(String::as_str);
         let tables: BTreeSet<&str> = keys().flat_map(tables_around).collect();
         let is_stray = |key: &str, entry: &Entry| {
@@ -173,16 +172,16 @@ impl Reader {
         } else {
             let names: Vec<_> = keys().chain(tables.iter().copied()).collect();
             let sort = if entry.value.is_table() { "table" } else { "key" };
-            format!("unknown {sort}; {}", advice(key, &names, planned))
+            format!("unknown {sort}; {}", advice(key, &names))
         };
         Some(self.document.error(key, &problem))
     }
 }
 
 /// Names the most similar key of any table, preferring the stray's own.
-fn advice(stray: &str, known: &[&str], planned: &[&str]) -> String {
+fn advice(stray: &str, known: &[&str]) -> String {
     let (table, name) = split(stray);
-    let mut candidates: Vec<_> = known.iter().chain(planned).map(|key| split(key)).collect();
+    let mut candidates: Vec<_> = known.iter().map(|key| split(key)).collect();
     candidates.sort_by_key(|(home, _)| (*home != table, home.matches('.').count()));
     let similar = closest(name, candidates.iter().map(|(_, name)| *name));
     match candidates.iter().find(|(_, name)| Some(*name) == similar) {

@@ -57,6 +57,18 @@ impl Resolve for u64 {
     }
 }
 
+impl Resolve for u32 {
+    fn to_toml(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Resolve for bool {
+    fn to_toml(&self) -> String {
+        self.to_string()
+    }
+}
+
 impl Resolve for usize {
     fn to_toml(&self) -> String {
         self.to_string()

@@ -58,11 +58,24 @@ pub(super) fn between<T: TryFrom<i64>>(least: i64, most: i64) -> impl Fn(&Entry)
 
 /// A number, or an expression in x, y and z.
 pub(super) fn field(entry: &Entry) -> Checked<Expression> {
+    function_of(entry, &["x", "y", "z"], "sin(x)")
+}
+
+/// A number, or an expression in z.
+pub(super) fn profile(entry: &Entry) -> Checked<Expression> {
+    function_of(entry, &["z"], "sech(z)^2")
+}
+
+fn function_of(entry: &Entry, variables: &[&str], example: &str) -> Checked<Expression> {
     match &entry.value {
-        Value::String(text) => Expression::parse(text, &["x", "y", "z"]),
+        Value::String(text) => Expression::parse(text, variables),
         Value::Integer(_) | Value::Float(_) => real(entry).map(Expression::constant),
-        _ => Err(r#"expected a number or an expression, such as "sin(x)""#.into()),
+        _ => Err(format!("expected a number or an expression, such as {example:?}")),
     }
+}
+
+pub(super) fn flag(entry: &Entry) -> Checked<bool> {
+    entry.value.as_bool().ok_or_else(|| "expected true or false".into())
 }
 
 pub(super) fn choice(names: &[&'static str]) -> impl Fn(&Entry) -> Checked<&'static str> {
@@ -114,14 +127,24 @@ pub(super) fn per_axis<T>(
     }
 }
 
+/// One or more values. `what` describes them, with an example.
+pub(super) fn list<T>(
+    item: impl Fn(&Entry) -> Checked<T>,
+    what: &str,
+) -> impl Fn(&Entry) -> Checked<Vec<T>> {
+    move |entry| {
+        let values = entry.value.as_array().filter(|values| !values.is_empty());
+        let values = values.ok_or_else(|| format!("expected a list of one or more {what}"))?;
+        let items = values.iter().zip(1..).map(|(value, place)| {
+            item(&element(entry, value)).map_err(|problem| format!("entry {place}: {problem}"))
+        });
+        items.collect()
+    }
+}
+
 /// A list of times, sorted and without repeats.
 pub(super) fn times(entry: &Entry) -> Checked<Vec<f64>> {
-    let values = entry.value.as_array().filter(|values| !values.is_empty());
-    let values = values.ok_or("expected a list of one or more times, such as [1, 2.5]")?;
-    let times = values.iter().zip(1..).map(|(value, place)| {
-        real(&element(entry, value)).map_err(|problem| format!("entry {place}: {problem}"))
-    });
-    let mut times = times.collect::<Checked<Vec<_>>>()?;
+    let mut times = list(real, "times, such as [1, 2.5]")(entry)?;
     times.sort_by(f64::total_cmp);
     times.dedup();
     Ok(times)

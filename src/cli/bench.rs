@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::grid::Grid;
 use crate::layout::Layout;
 use crate::library::{CAPACITY, Fft3d};
-use crate::physics::Solver;
+use crate::physics::{Equations, Problem};
 use crate::progress::{Phase, Way};
 use crate::simulation::check_fits;
 use crate::spectral::{Transform, common_instructions};
@@ -67,10 +67,10 @@ pub fn transform(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
 /// with the watchdog reading as usual.
 pub fn record(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
     const ROUNDS: u32 = 200_000;
-    let grid = Grid { points: arguments.points, size: [1.0; 3], origin: [0.0; 3] };
-    let layout = Layout::dealiased(grid.points, comm.size());
-    check_fits(comm, Solver::estimate_bytes(&layout, comm.rank()), "--points")?;
-    let mut solver = comm.agree(Solver::new(comm, grid, 0.0, common_instructions(comm, None)))?;
+    let grid = Grid::periodic(arguments.points, [1.0; 3], [0.0; 3]);
+    let problem = Problem { grid: &grid, equations: &Equations::default() };
+    check_fits(comm, problem.estimate_bytes(&grid.layout(comm.size()), comm.rank()), "--points")?;
+    let mut solver = comm.agree(problem.solver(comm, common_instructions(comm, None)))?;
     // Of the strategies left open, the last makes the most updates.
     let strategy = arguments.candidates().pop().expect("every choice leaves a candidate");
     solver.set_strategy(strategy);

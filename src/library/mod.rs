@@ -76,29 +76,29 @@ impl Fft3d {
         let mut strategy = candidates[0];
         if candidates.len() > 1 {
             let table = tune(comm, candidates, |strategy| {
-                transform.set_strategy(strategy);
+                transform.exchange.set_strategy(strategy);
                 transform
                     .visit_planes(Fields { inbound: 1, outbound: 1 }, |plane| plane.inverse_z(0));
             });
             strategy = table[0].0;
         }
-        transform.set_strategy(strategy);
+        transform.exchange.set_strategy(strategy);
         Ok(Self(transform))
     }
 
     /// The strategy in use, which is never [`Transpose::Auto`].
     pub fn transpose(&self) -> Transpose {
-        self.0.strategy().kind()
+        self.0.exchange.strategy().kind()
     }
 
     /// The indices in y of this rank's points.
     pub fn y_range(&self) -> Range<usize> {
-        self.0.layout().planes(self.0.comm().rank())
+        self.0.exchange.planes()
     }
 
     /// The indices in kz of this rank's modes.
     pub fn kz_range(&self) -> Range<usize> {
-        let (layout, rank) = (self.0.layout(), self.0.comm().rank());
+        let (layout, rank) = (&self.0.exchange.layout, self.0.exchange.comm.rank());
         layout.groups(rank).start / layout.x_blocks()..layout.groups(rank).end / layout.x_blocks()
     }
 
@@ -118,7 +118,7 @@ impl Fft3d {
     /// If an array has the wrong shape, or `points` is not contiguous along x.
     pub fn forward(&mut self, points: ArrayView3<f64>, mut modes: ArrayViewMut3<Complex64>) {
         assert_eq!((points.shape(), modes.shape()), (&self.shapes().0[..], &self.shapes().1[..]));
-        let (layout, first) = (*self.0.layout(), self.kz_range().start);
+        let (layout, first) = (self.0.exchange.layout, self.kz_range().start);
         self.0.visit_planes(Fields { inbound: 0, outbound: 1 }, |plane| {
             plane.write_points(0, 1.0, points.index_axis(Axis(1), plane.index));
         });
@@ -141,7 +141,7 @@ impl Fft3d {
     /// As [`Self::forward`].
     pub fn inverse(&mut self, modes: ArrayView3<Complex64>, mut points: ArrayViewMut3<f64>) {
         assert_eq!((points.shape(), modes.shape()), (&self.shapes().0[..], &self.shapes().1[..]));
-        let (layout, first) = (*self.0.layout(), self.kz_range().start);
+        let (layout, first) = (self.0.exchange.layout, self.kz_range().start);
         self.0.visit_columns(|column| {
             let modes =
                 modes.slice(s![column.group.z_mode - first, .., layout.x_modes(column.group)]);
@@ -161,7 +161,7 @@ impl Fft3d {
     }
 
     fn shapes(&self) -> ([usize; 3], [usize; 3]) {
-        let Layout { points, modes, .. } = self.0.layout();
+        let Layout { points, modes, .. } = &self.0.exchange.layout;
         ([points[Z], self.y_range().len(), points[X]], [self.kz_range().len(), modes[Y], modes[X]])
     }
 }

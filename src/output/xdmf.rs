@@ -26,7 +26,7 @@ pub fn document(grid: &Grid, names: &[&str], frames: &[Frame]) -> String {
 
 /// A rectilinear mesh on the snapshot's own coordinates, which need not be evenly spaced.
 fn mesh(grid: &Grid, names: &[&str], Frame { path, time }: &Frame) -> String {
-    let [nx, ny, nz] = grid.points;
+    let [nx, ny, nz] = grid.shape();
     let shape = format!("{nz} {ny} {nx}");
     let [x, y, z] = [("x", nx), ("y", ny), ("z", nz)]
         .map(|(name, points)| data_item(path, name, &points.to_string()));
@@ -66,7 +66,7 @@ mod tests {
 
     #[test]
     fn each_frame_has_its_exact_time_and_its_own_datasets() {
-        let grid = Grid { points: [8, 6, 5], size: [1.0; 3], origin: [0.0; 3] };
+        let grid = Grid::periodic([8, 6, 5], [1.0; 3], [0.0; 3]);
         let frames = [("fields/a.h5", 0.0), ("fields/b.h5", 0.1 + 0.2)]
             .map(|(path, time)| Frame { path: path.into(), time });
         let text = document(&grid, &["u", "b"], &frames);

@@ -1,13 +1,68 @@
 //! A completed step. Everything else can be rebuilt from it, with the same bits.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
+use crate::error::Result;
+use crate::layout::Layout;
 use crate::spectral::Spectrum;
 
 pub struct State {
     pub clock: Clock,
-    /// The Fourier coefficients of u, v and w.
-    pub velocity: Spectrum,
+    pub modes: Spectrum,
+    pub ledger: Ledger,
+}
+
+/// Finite numbers that outputs carry from step to step, such as running sums. All ranks hold the
+/// same ones, and a solver only hands them on.
+pub type Ledger = Arc<BTreeMap<String, Vec<f64>>>;
+
+/// The newest step, and the one before it until the next is computed in its place.
+pub(super) struct Steps {
+    pub current: Arc<State>,
+    spare: Arc<State>,
+}
+
+impl Steps {
+    pub fn at_rest(layout: &Layout, rank: usize, fields: usize) -> Result<Self> {
+        let state = || -> Result<_> {
+            let modes = Spectrum::zeroed(layout, rank, fields)?;
+            Ok(Arc::new(State { clock: Clock::default(), modes, ledger: Ledger::default() }))
+        };
+        Ok(Self { current: state()?, spare: state()? })
+    }
+
+    pub fn current_mut(&mut self) -> &mut State {
+        Arc::get_mut(&mut self.current).expect("a shared step is never changed")
+    }
+
+    /// The current modes, and room for the next.
+    pub fn pair(&mut self) -> (&Spectrum, &mut Spectrum) {
+        let next = Arc::get_mut(&mut self.spare).expect("nobody holds the step before");
+        (&self.current.modes, &mut next.modes)
+    }
+
+    /// Makes the next modes the current ones.
+    pub fn complete(&mut self, clock: Clock) {
+        std::mem::swap(&mut self.current, &mut self.spare);
+        let ledger = self.spare.ledger.clone();
+        let state = self.current_mut();
+        (state.clock, state.ledger) = (clock, ledger);
+    }
+}
+
+/// What the exchange buffer holds of the current step.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Buffer {
+    Nothing,
+    /// Fields on the planes, which have yet to become the state.
+    Planes,
+    /// The fields, on their way to the planes.
+    Fields,
+    /// The first stage's fluxes, back from the planes.
+    Fluxes,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

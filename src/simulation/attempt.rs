@@ -8,7 +8,7 @@ use super::post::AttemptPost;
 use super::stop::StopWatch;
 use super::time_loop::{Ending, Pace, TimeLoop};
 use super::vigil::{Memory, Vigil};
-use super::{Request, Surroundings, report};
+use super::{Request, Surroundings, initial, report};
 use crate::error::Result;
 use crate::output::events::{self, Event, IncidentKind};
 use crate::output::notes::{Alarm, Roster};
@@ -22,7 +22,7 @@ pub struct Attempt<'a> {
     pub surroundings: &'a Surroundings,
     pub request: &'a Request,
     pub post: &'a AttemptPost,
-    pub solver: Solver,
+    pub solver: Box<dyn Solver>,
     pub log: Log,
 }
 
@@ -37,7 +37,7 @@ impl Attempt<'_> {
             History::read(lease)
         });
         self.log
-            .open(lease, report::header(&self.request.case, lease, &hosts, &plan, &self.solver));
+            .open(lease, report::header(&self.request.case, lease, &hosts, &plan, &*self.solver));
         self.surroundings
             .watchdog
             .adjust(|deadlines| deadlines.output_stalls = history.output_stalls);
@@ -60,16 +60,16 @@ impl Attempt<'_> {
         comm.progress().complete_step(step);
         // First, so that the series is in order before any rescue can commit a checkpoint.
         let outputs =
-            Outputs::open(comm, *world, &post.lease, case, origin, &self.solver, &mut self.log)?;
+            Outputs::open(comm, *world, &post.lease, case, origin, &*self.solver, &mut self.log)?;
         watchdog.adjust(|deadlines| {
             (deadlines.output, deadlines.checkpoint) =
                 (outputs.longest(), outputs.checkpoints.cost())
         });
         post.vault.describe(outputs.checkpoints.template().clone());
-        self.solver.settle();
+        initial::complete(case, origin, &mut *self.solver);
         self.choose_strategy(history);
 
-        let transpose = self.solver.transform().strategy().kind();
+        let transpose = self.solver.exchange().strategy().kind();
         let names = report::count_by_host(hosts).into_iter().map(|(host, _)| host).collect();
         comm.on_root(|| {
             events::append(
@@ -92,7 +92,7 @@ impl Attempt<'_> {
         TimeLoop {
             comm,
             case,
-            solver: &mut self.solver,
+            solver: &mut *self.solver,
             outputs,
             stop_watch,
             vigil,

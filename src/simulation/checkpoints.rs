@@ -5,17 +5,16 @@ use std::time::{Duration, Instant};
 
 use crate::case::Case;
 use crate::error::{OnFile, Result};
-use crate::layout::Layout;
 use crate::output::Lease;
 use crate::output::checkpoint::{self, Contents};
-use crate::physics::{Solver, State, VELOCITY};
+use crate::physics::{Solver, State};
 use crate::progress::Phase;
 use crate::transport::Comm;
 
 /// Until one has been timed: a cautious 12.5 MB/s a rank, between 0.1 and 2 GB/s in all.
 pub fn assumed_cost(case: &Case, ranks: usize) -> Duration {
     let bytes =
-        checkpoint::estimate_bytes(Layout::dealiased(case.grid.points, 1).modes, VELOCITY.len());
+        checkpoint::estimate_bytes(&case.grid.layout(1), case.problem().stored_fields().len());
     Duration::from_secs_f64(bytes / (12.5e6 * ranks as f64).clamp(0.1e9, 2e9))
 }
 
@@ -34,15 +33,22 @@ pub struct Checkpoints {
 
 impl Checkpoints {
     /// `resumed` says that the solver's state is already a checkpoint of this run.
-    pub fn new(comm: &Comm, lease: &Lease, case: &Case, solver: &Solver, resumed: bool) -> Self {
-        let (clock, modes) = (solver.state().clock, solver.transform().layout().modes);
+    pub fn new(
+        comm: &Comm,
+        lease: &Lease,
+        case: &Case,
+        solver: &dyn Solver,
+        resumed: bool,
+    ) -> Self {
+        let (clock, modes) = (solver.state().clock, solver.exchange().layout.modes);
         let template = Contents {
             clock,
             points: case.grid.points,
             size: case.grid.size,
             modes,
-            fields: VELOCITY.map(String::from).to_vec(),
-            instructions: solver.transform().instructions(),
+            edges: case.grid.elements.as_ref().map(|elements| elements.edges.clone()),
+            fields: case.problem().stored_fields().iter().map(|name| name.to_string()).collect(),
+            instructions: solver.exchange().instructions,
             case: case.resolved().into(),
         };
         Self {
@@ -90,14 +96,8 @@ impl Checkpoints {
             comm.on_root(|| {
                 lease.verify().and_then(|()| fs::create_dir_all(&draft).cannot("create", &path))
             })?;
-            let contents = Contents { clock: state.clock, ..self.template.clone() };
-            let shard = checkpoint::write_shard(
-                &draft,
-                comm.rank(),
-                comm.size(),
-                contents,
-                &state.velocity,
-            );
+            let shard =
+                checkpoint::write_shard(&draft, comm.rank(), comm.size(), &self.template, state);
             let written = comm.agree(shard.cannot("write", &path));
             comm.on_root(|| {
                 let ready = written.and_then(|()| before_commit());

@@ -17,6 +17,7 @@ mod rescue;
 mod schedule;
 mod slowness;
 mod snapshots;
+mod stepping;
 mod stop;
 mod time_loop;
 mod timestep;
@@ -120,7 +121,7 @@ pub fn run(surroundings: &Surroundings, request: &Request, tenure: Tenure) -> Re
             post
         }
     };
-    post.set_transpose(solver.transform().strategy().kind());
+    post.set_transpose(solver.exchange().strategy().kind());
     comm.on_root(|| label_directory(&post.lease, case, &origin))?;
     Attempt { surroundings, request, post: &post, solver, log }.run(&origin)
 }

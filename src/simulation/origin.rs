@@ -115,11 +115,11 @@ impl Origin {
         directory: &RunDirectory,
         request: &Request,
         log: &mut Log,
-    ) -> Result<Solver> {
+    ) -> Result<Box<dyn Solver>> {
         match self {
             Self::Fresh => {
                 let mut solver = new_solver(comm, &request.case, None)?;
-                set_initial_state(comm, &request.case, &mut solver)?;
+                set_initial_state(comm, &request.case, &mut *solver)?;
                 Ok(solver)
             }
             Self::Branch(parent) => {
@@ -156,26 +156,30 @@ fn about_parent(parent: &Path) -> impl Fn(Error) -> Error {
     move |error| Error::input(format!("--from: {error}{hint}"))
 }
 
-fn new_solver(comm: &Comm, case: &Case, checkpoint: Option<&Checkpoint>) -> Result<Solver> {
+fn new_solver(
+    comm: &Comm,
+    case: &Case,
+    checkpoint: Option<&Checkpoint>,
+) -> Result<Box<dyn Solver>> {
     let stored = checkpoint.map(|checkpoint| checkpoint.contents.instructions);
     let instructions = common_instructions(comm, stored);
-    let solver = Solver::new(comm, case.grid, case.physics.viscosity, instructions);
+    let solver = case.problem().solver(comm, instructions);
     let about_grid = |error| Error::input(format!("{}: {error}", case.locate("grid.points")));
     let mut solver = comm.agree(solver.map_err(about_grid))?;
     solver.set_strategy(case.parallel.cautious_strategy());
     Ok(solver)
 }
 
-fn restore(comm: &Comm, path: &Path, request: &Request, log: &mut Log) -> Result<Solver> {
+fn restore(comm: &Comm, path: &Path, request: &Request, log: &mut Log) -> Result<Box<dyn Solver>> {
     let checkpoint = comm.on_root(|| Checkpoint::open(path))?;
     let changes = compare(&checkpoint.contents.case, &request.case, &request.allow_change)?;
     let mut solver = new_solver(comm, &request.case, Some(&checkpoint))?;
     let state = solver.state_mut();
-    state.clock = checkpoint.contents.clock;
-    comm.agree(checkpoint.load(&mut state.velocity))?;
+    (state.clock, state.ledger) = (checkpoint.contents.clock, checkpoint.ledger.clone().into());
+    comm.agree(checkpoint.load(&mut state.modes))?;
     log.line(format!("continuing from {}", path.display()));
     changes.into_iter().for_each(|change| log.line(change));
-    let (before, now) = (checkpoint.contents.instructions, solver.transform().instructions());
+    let (before, now) = (checkpoint.contents.instructions, solver.exchange().instructions);
     if !now.gives_same_bits_as(before) {
         log.line(format!(
             "warning: these CPUs lack {}, so rounding will differ from here on",

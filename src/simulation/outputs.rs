@@ -33,7 +33,7 @@ impl<'a> Outputs<'a> {
         lease: &Lease,
         case: &'a Case,
         origin: &Origin,
-        solver: &Solver,
+        solver: &dyn Solver,
         log: &mut Log,
     ) -> Result<Self> {
         let clock = solver.state().clock;
@@ -41,7 +41,7 @@ impl<'a> Outputs<'a> {
             comm,
             case,
             series: None,
-            snapshots: Snapshots::new(comm, world, lease, case.grid),
+            snapshots: Snapshots::new(comm, world, lease, case),
             checkpoints: Checkpoints::new(
                 comm,
                 lease,
@@ -82,13 +82,14 @@ impl<'a> Outputs<'a> {
         self.checkpoints.cost() + self.snapshot_cost
     }
 
-    pub fn write_row(&mut self, solver: &Solver, next: &Step, cfl: f64) -> Result<()> {
+    pub fn write_row(&mut self, solver: &dyn Solver, next: &Step, cfl: f64) -> Result<()> {
         let clock = solver.state().clock;
         if !self.is_due(Some(&self.case.output.series), &clock) {
             return Ok(());
         }
         let _phase = self.comm.progress().enter(Phase::Series);
-        let Statistics { kinetic_energy, enstrophy, dissipation, divergence } = solver.statistics();
+        let Statistics { kinetic_energy, enstrophy, dissipation, divergence, .. } =
+            solver.statistics();
         let Clock { step, time, .. } = clock;
         let row = Row {
             step,
@@ -106,7 +107,7 @@ impl<'a> Outputs<'a> {
     /// Writes the snapshot and the checkpoint that are due; `checkpoint` asks for one regardless.
     pub fn write_state(
         &mut self,
-        solver: &mut Solver,
+        solver: &mut dyn Solver,
         checkpoint: bool,
         log: &mut Log,
     ) -> Result<()> {

@@ -11,7 +11,6 @@ use crate::case::{Case, InitialField};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::output::{Spread, checkpoint};
-use crate::physics::{EXCHANGED, Solver, VELOCITY};
 use crate::sys::{memory, process};
 use crate::transport::Comm;
 
@@ -41,7 +40,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(case: &Case, ranks: usize) -> Self {
-        let layout = Layout::dealiased(case.grid.points, ranks);
+        let (layout, exchanged) = (case.grid.layout(ranks), case.problem().exchanged());
         let spread =
             |count: &dyn Fn(usize) -> usize| Spread::of((0..ranks).map(|rank| count(rank) as f64));
         let planes = spread(&|rank| layout.planes(rank).len());
@@ -53,7 +52,8 @@ impl Plan {
         // The lowest ranks hold the largest shares.
         let largest = if ranks > 1 { pair(0, 1).max(pair(1, 0)) } else { 0.0 };
         let memory = Spread::of((0..ranks).map(|rank| rank_bytes(case, &layout, rank)));
-        let checkpoint_bytes = checkpoint::estimate_bytes(layout.modes, VELOCITY.len());
+        let checkpoint_bytes =
+            checkpoint::estimate_bytes(&layout, case.problem().stored_fields().len());
         Self {
             points: layout.points,
             modes: layout.modes,
@@ -62,13 +62,13 @@ impl Plan {
             columns_per_rank: spread(&|rank| layout.columns(rank).len()),
             ranks_without_planes: ranks.saturating_sub(layout.points[1]),
             balance: (planes.mean / planes.max).min(groups.mean / groups.max),
-            largest_message_bytes: largest * (EXCHANGED.outbound * Block::BYTES) as f64,
+            largest_message_bytes: largest * (exchanged.outbound * Block::BYTES) as f64,
             exchanged_bytes_per_step: moved
-                * (4 * (EXCHANGED.inbound + EXCHANGED.outbound) * Block::BYTES) as f64,
+                * (4 * (exchanged.inbound + exchanged.outbound) * Block::BYTES) as f64,
             memory_bytes_per_rank: memory,
             memory_bytes: (memory.mean * ranks as f64).round(),
             checkpoint_bytes,
-            snapshot_bytes: case.grid.point_count() * (VELOCITY.len() * size_of::<f64>()) as f64,
+            snapshot_bytes: super::snapshots::estimate_bytes(case),
             checkpoints_disk_bytes: checkpoint_bytes * (case.output.keep_checkpoints as f64 + 1.0),
             snapshots: super::snapshots::expected_count(case),
         }
@@ -125,8 +125,8 @@ impl Plan {
 
 fn rank_bytes(case: &Case, layout: &Layout, rank: usize) -> f64 {
     let uses_batches =
-        case.output.fields.is_some() || matches!(case.initial.field, InitialField::File(_));
-    Solver::estimate_bytes(layout, rank)
+        case.output.fields.is_some() || matches!(case.initial.field, InitialField::File(..));
+    case.problem().estimate_bytes(layout, rank)
         + if uses_batches { batch_bytes(layout, rank) } else { 0.0 }
 }
 
@@ -135,7 +135,7 @@ pub fn size(bytes: f64) -> ByteSize {
 }
 
 pub fn check_case_fits(comm: &Comm, case: &Case) -> Result<()> {
-    let needed = rank_bytes(case, &Layout::dealiased(case.grid.points, comm.size()), comm.rank());
+    let needed = rank_bytes(case, &case.grid.layout(comm.size()), comm.rank());
     check_fits(comm, needed, &case.locate("grid.points"))
 }
 

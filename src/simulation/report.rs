@@ -28,7 +28,7 @@ pub fn header(
     lease: &Lease,
     hosts: &[String],
     plan: &Plan,
-    solver: &Solver,
+    solver: &dyn Solver,
 ) -> Vec<String> {
     let (version, date) =
         (env!("CARGO_PKG_VERSION"), humantime::format_rfc3339_seconds(SystemTime::now()));
@@ -40,7 +40,7 @@ pub fn header(
         format!("seed       {}", case.seed),
         format!("mpi        {}", Mpi::library()),
         format!("ranks      {} on hosts {}", hosts.len(), counts.join(" ")),
-        format!("vectors    {}", solver.transform().instructions().name()),
+        format!("vectors    {}", solver.exchange().instructions.name()),
     ];
     lines.extend(plan.lines());
     lines

@@ -73,13 +73,12 @@ impl Vault {
         let rows_are_safe = rank > 0
             || File::open(lease.directory.series()).and_then(|file| file.sync_all()).is_ok();
         let write = |state: &&Arc<State>| {
-            let (step, Some(template)) = (state.clock.step, template.clone()) else { return false };
-            let contents = Contents { clock: state.clock, ..template };
+            let (step, Some(template)) = (state.clock.step, &template) else { return false };
             let is_news = step > 0 && !lease.directory.checkpoint(step).exists();
             let draft = draft(lease, step);
             (is_news && rows_are_safe && lease.verify().is_ok())
                 && fs::create_dir_all(&draft).is_ok()
-                && checkpoint::write_shard(&draft, rank, ranks, contents, &state.velocity).is_ok()
+                && checkpoint::write_shard(&draft, rank, ranks, template, state).is_ok()
         };
         let saved: Vec<_> = states.iter().filter(write).map(|state| state.clock.step).collect();
         let _ = write_for_rank(&receipts(lease), rank, &saved);
@@ -150,13 +149,18 @@ mod tests {
                 points: layout.points,
                 size: [1.0; 3],
                 modes: layout.modes,
+                edges: None,
                 fields,
                 instructions,
                 case,
             });
             for step in steps {
-                let velocity = Spectrum::zeroed(&layout, rank, 1).unwrap();
-                vault.deposit(&Arc::new(State { clock: Clock { step: *step, ..clock }, velocity }));
+                let modes = Spectrum::zeroed(&layout, rank, 1).unwrap();
+                vault.deposit(&Arc::new(State {
+                    clock: Clock { step: *step, ..clock },
+                    modes,
+                    ledger: Default::default(),
+                }));
             }
             vault.save(&lease, rank, held.len());
         }

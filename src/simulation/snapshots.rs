@@ -15,7 +15,7 @@ use crate::layout::{X, Z};
 use crate::output::hdf::snapshot::{self, SlabWriter};
 use crate::output::xdmf::{self, Frame};
 use crate::output::{Lease, Log, steps_in};
-use crate::physics::{Solver, VELOCITY};
+use crate::physics::{Quantity, Solver};
 use crate::progress::Phase;
 use crate::transport::{Comm, RawComm};
 
@@ -24,13 +24,15 @@ pub struct Snapshots {
     world: RawComm,
     lease: Lease,
     grid: Grid,
+    names: &'static [&'static str],
     /// Known to the root alone.
     frames: Vec<Frame>,
 }
 
 impl Snapshots {
-    pub fn new(comm: &Comm, world: RawComm, lease: &Lease, grid: Grid) -> Self {
-        Self { comm: comm.clone(), world, lease: lease.clone(), grid, frames: Vec::new() }
+    pub fn new(comm: &Comm, world: RawComm, lease: &Lease, case: &Case) -> Self {
+        let (grid, names) = (case.grid.clone(), case.equations.fields());
+        Self { comm: comm.clone(), world, lease: lease.clone(), grid, names, frames: Vec::new() }
     }
 
     /// Lists the snapshots that earlier attempts left. On the root.
@@ -50,7 +52,7 @@ impl Snapshots {
     }
 
     /// Does nothing if an earlier attempt has written this step.
-    pub fn write(&mut self, solver: &mut Solver) -> Result<()> {
+    pub fn write(&mut self, solver: &mut dyn Solver) -> Result<()> {
         let comm = self.comm.clone();
         let _phase = comm.progress().enter(Phase::Snapshot);
         let clock = solver.state().clock;
@@ -64,7 +66,7 @@ impl Snapshots {
                 let folder = self.lease.directory.fields();
                 self.lease.verify()?;
                 fs::create_dir_all(&folder).cannot("create", &folder)?;
-                snapshot::create(&draft, &self.grid, &VELOCITY, clock.step, clock.time)
+                snapshot::create(&draft, &self.grid, self.names, clock.step, clock.time)
             })
             .and_then(|()| self.fill(&draft, solver));
         comm.on_root(|| {
@@ -76,26 +78,26 @@ impl Snapshots {
         })
     }
 
-    fn fill(&self, path: &Path, solver: &mut Solver) -> Result<()> {
-        let (comm, layout) = (&self.comm, *solver.transform().layout());
+    fn fill(&self, path: &Path, solver: &mut dyn Solver) -> Result<()> {
+        let (comm, layout) = (&self.comm, solver.exchange().layout);
         // A collective open that fails on some ranks only would hang the others.
         comm.agree(OpenOptions::new().write(true).open(path).map(drop).cannot("open", path))?;
-        solver.fetch_planes();
+        solver.fetch_planes(&(0..self.names.len()).map(Quantity::Field).collect::<Vec<_>>());
         let writer = comm.agree(SlabWriter::open(path, Some(self.world)))?;
         // Once a write has failed, ranks take different paths through HDF5's close, and hang.
         let mut writer = ManuallyDrop::new(writer);
         let first = layout.planes(comm.rank()).start;
         let mut write_batch = |component: usize, batch: Range<usize>| {
-            let mut planes = Array3::zeros((layout.points[Z], batch.len(), layout.points[X]));
+            let mut planes = Array3::zeros((self.grid.shape()[Z], batch.len(), layout.points[X]));
             for (y, points) in batch.clone().zip(planes.axis_iter_mut(Axis(1))) {
                 solver.read_plane(component, y - first, points);
             }
-            writer.write(VELOCITY[component], batch.start, planes.view())
+            writer.write(self.names[component], batch.start, planes.view())
         };
         let write_field = |component| {
             batches(&layout, comm.rank()).try_for_each(|batch| write_batch(component, batch))
         };
-        comm.agree((0..VELOCITY.len()).try_for_each(write_field))?;
+        comm.agree((0..self.names.len()).try_for_each(write_field))?;
         comm.agree(ManuallyDrop::into_inner(writer).close())
     }
 
@@ -108,9 +110,14 @@ impl Snapshots {
     fn write_index(&self) -> Result<()> {
         self.lease.write(
             &self.lease.directory.xdmf(),
-            xdmf::document(&self.grid, &VELOCITY, &self.frames),
+            xdmf::document(&self.grid, self.names, &self.frames),
         )
     }
+}
+
+pub fn estimate_bytes(case: &Case) -> f64 {
+    let values: f64 = case.grid.shape().iter().map(|count| *count as f64).product();
+    values * (case.equations.fields().len() * size_of::<f64>()) as f64
 }
 
 /// Roughly how many snapshots a whole run writes, where that can be known beforehand.

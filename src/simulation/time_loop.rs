@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 use super::meter::Meter;
 use super::outputs::Outputs;
 use super::slowness::Finding;
+use super::stepping;
 use super::stop::{Stop, StopWatch};
 use super::vigil::Vigil;
 use crate::case::Case;
 use crate::error::Result;
 use crate::output::Log;
-use crate::physics::Solver;
+use crate::physics::{Rates, Solver};
 use crate::progress::Phase;
 use crate::transport::Comm;
 
@@ -20,7 +21,7 @@ const STABLE_CFL: f64 = 1.35;
 pub struct TimeLoop<'a> {
     pub comm: &'a Comm,
     pub case: &'a Case,
-    pub solver: &'a mut Solver,
+    pub solver: &'a mut dyn Solver,
     pub outputs: Outputs<'a>,
     pub stop_watch: StopWatch,
     pub vigil: Vigil<'a>,
@@ -63,8 +64,8 @@ impl TimeLoop<'_> {
         let (mut step_start, mut warned, mut last_rate) = (Instant::now(), false, 0.0);
         loop {
             let clock = solver.state().clock;
-            vigil.complete_step(solver);
-            let rate = solver.begin_step();
+            vigil.complete_step(*solver);
+            let Rates { advection, limit } = solver.begin_step();
             // Before the first step, the stage just done is a quarter of one.
             let step_cost = if pace.steps == 0 {
                 4 * step_start.elapsed()
@@ -76,19 +77,25 @@ impl TimeLoop<'_> {
             let [seconds, waiting] = vigil.measure();
             // The one reduction of a step. It also proves that every rank holds this step, so
             // that the one before may be overwritten.
-            let [rate, stop, overdue, seconds, waiting] =
-                comm.max([rate, Stop::encode(stop), f64::from(overdue), seconds, waiting]);
+            let [advection, rate, stop, overdue, seconds, waiting] = comm.max([
+                advection,
+                limit,
+                Stop::encode(stop),
+                f64::from(overdue),
+                seconds,
+                waiting,
+            ]);
             vigil.post.vault.release_older();
             let stop = Stop::decode(stop);
 
-            let next = case.time.next_step(&clock, rate, case.output.fields.as_ref())?;
-            let cfl = next.dt * rate;
+            let next = stepping::next_step(case, &clock, rate)?;
+            let cfl = next.dt * advection;
             if cfl > STABLE_CFL && !std::mem::replace(&mut warned, true) {
                 log.line(format!("warning: cfl is {cfl:.2} at step {}; above {STABLE_CFL}, steps may be unstable", clock.step));
             }
             outputs.checkpoints.hold_pruning =
                 rate > std::mem::replace(&mut last_rate, rate) && cfl > STABLE_CFL;
-            outputs.write_row(solver, &next, cfl)?;
+            outputs.write_row(*solver, &next, cfl)?;
             if pace.steps > 0 {
                 pace.last = step_start.elapsed();
                 pace.total += pace.last;
@@ -96,13 +103,13 @@ impl TimeLoop<'_> {
             meter.update(&clock, &next, cfl, log);
             let is_over = case.time.is_over(&clock);
             let goes_on = pace.steps > 0 && stop.is_none() && !is_over;
-            let slow = goes_on.then(|| vigil.judge_pace([seconds, waiting], solver)).flatten();
+            let slow = goes_on.then(|| vigil.judge_pace([seconds, waiting], *solver)).flatten();
             let ending = slow
                 .map(Ending::Slow)
                 .or(is_over.then_some(Ending::Finished))
                 .or(stop.map(Ending::Stopped));
             let precaution = vigil.memory.precautions.is_due(pace.steps.into());
-            outputs.write_state(solver, ending.is_some() || overdue > 0.0 || precaution, log)?;
+            outputs.write_state(*solver, ending.is_some() || overdue > 0.0 || precaution, log)?;
             if let Some(ending) = ending {
                 stop.inspect(|stop| stop_watch.honour(*stop));
                 return Ok(ending);
@@ -110,7 +117,7 @@ impl TimeLoop<'_> {
             step_start = Instant::now();
             pace.steps += 1;
             vigil.begin_step(clock.step, outputs);
-            solver.advance(next.dt, next.clock);
+            stepping::advance(case, *solver, &next);
         }
     }
 }

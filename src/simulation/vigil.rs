@@ -71,7 +71,7 @@ impl Vigil<'_> {
         }
     }
 
-    pub fn complete_step(&self, solver: &Solver) {
+    pub fn complete_step(&self, solver: &dyn Solver) {
         self.post.vault.deposit(solver.state());
         self.comm.progress().complete_step(solver.state().clock.step);
     }
@@ -87,7 +87,7 @@ impl Vigil<'_> {
     pub fn judge_pace(
         &mut self,
         [seconds, waiting_share]: [f64; 2],
-        solver: &Solver,
+        solver: &dyn Solver,
     ) -> Option<Finding> {
         let watch = &mut self.memory.slow_watch;
         let streak = watch.observe(
@@ -98,7 +98,7 @@ impl Vigil<'_> {
         );
         if let Some(streak) = streak {
             let finding =
-                investigate(self.comm, self.hosts, solver.transform().layout(), self.plan, &streak);
+                investigate(self.comm, self.hosts, &solver.exchange().layout, self.plan, &streak);
             if finding.is_some() && !self.tolerate_slowness {
                 return finding;
             }

@@ -38,9 +38,13 @@ impl ExactSum {
 
     /// The totals over all ranks, each within one unit in the last place.
     pub fn totals<const COUNT: usize>(comm: &Comm, sums: [Self; COUNT]) -> [f64; COUNT] {
-        let mut digits = sums.map(|sum| sum.digits);
+        Self::totals_of(comm, &sums).try_into().expect("one total for each sum")
+    }
+
+    pub fn totals_of(comm: &Comm, sums: &[Self]) -> Vec<f64> {
+        let mut digits: Vec<_> = sums.iter().map(|sum| sum.digits).collect();
         comm.sum(digits.as_flattened_mut());
-        digits.map(|digits| Self { digits }.value())
+        digits.into_iter().map(|digits| Self { digits }.value()).collect()
     }
 
     fn value(mut self) -> f64 {

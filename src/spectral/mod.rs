@@ -6,6 +6,7 @@
 
 mod column;
 mod exact_sum;
+mod exchange;
 mod pairing;
 mod plane;
 mod rows;
@@ -13,6 +14,7 @@ mod spectrum;
 
 pub use column::Column;
 pub use exact_sum::ExactSum;
+pub use exchange::Exchange;
 pub use plane::{Outlet, Plane};
 pub use spectrum::Spectrum;
 
@@ -23,7 +25,7 @@ use crate::layout::{Group, Layout};
 use crate::progress::Phase;
 use crate::simd::InstructionSet;
 use crate::transport::Comm;
-use crate::transpose::{Fields, Strategy, Transposer};
+use crate::transpose::{Fields, Transposer};
 
 /// How many fields a transform has room for.
 #[derive(Clone, Copy)]
@@ -33,11 +35,8 @@ pub struct Capacity {
 }
 
 pub struct Transform {
-    comm: Comm,
-    layout: Layout,
-    instructions: InstructionSet,
+    pub exchange: Exchange,
     groups: Vec<Group>,
-    transposer: Transposer,
     columns: ColumnScratch,
     planes: PlaneScratch,
 }
@@ -51,13 +50,10 @@ impl Transform {
         instructions: InstructionSet,
     ) -> Result<Self> {
         Ok(Self {
-            transposer: Transposer::new(comm, &layout, capacity.exchanged, Strategy::Alltoall)?,
+            exchange: Exchange::new(comm, layout, capacity.exchanged, instructions)?,
             columns: ColumnScratch::new(&layout, capacity, instructions),
             planes: PlaneScratch::new(&layout, comm.rank(), capacity, instructions)?,
             groups: layout.stored_groups(comm.rank()),
-            comm: comm.clone(),
-            layout,
-            instructions,
         })
     }
 
@@ -66,52 +62,32 @@ impl Transform {
             + PlaneScratch::estimate_bytes(layout, rank, capacity)
     }
 
-    pub fn comm(&self) -> &Comm {
-        &self.comm
-    }
-
-    pub fn layout(&self) -> &Layout {
-        &self.layout
-    }
-
-    pub fn instructions(&self) -> InstructionSet {
-        self.instructions
-    }
-
     /// This rank's groups, in the order in which passes visit them and spectra store them.
     pub fn groups(&self) -> &[Group] {
         &self.groups
     }
 
-    pub fn strategy(&self) -> Strategy {
-        self.transposer.strategy
-    }
-
-    /// A pipelined strategy's chunk size bounds all other messages too.
-    pub fn set_strategy(&mut self, strategy: Strategy) {
-        self.transposer.strategy = strategy;
-        self.comm.limit_messages(strategy.window().map(|window| window.chunk_size));
-    }
-
     pub fn visit_columns(&mut self, mut visit: impl FnMut(&mut Column)) {
-        let _phase = self.comm.progress().enter(Phase::Spectral);
-        let mut rows = self.transposer.column_rows();
+        let _phase = self.exchange.comm.progress().enter(Phase::Spectral);
+        let mut rows = self.exchange.transposer.column_rows();
         for (index, group) in self.groups.iter().enumerate() {
             visit(&mut self.columns.unit(index, *group, &mut rows));
-            self.comm.progress().beat();
+            self.exchange.comm.progress().beat();
         }
     }
 
     /// Takes what the columns sent to the planes, visits each, and takes their output back.
     pub fn visit_planes(&mut self, fields: Fields, mut visit: impl FnMut(&mut Plane)) {
         let scratch = &mut self.planes;
-        self.transposer.round_trip(fields, |index, rows| visit(&mut scratch.unit(index, rows)));
+        self.exchange
+            .transposer
+            .round_trip(fields, |index, rows| visit(&mut scratch.unit(index, rows)));
     }
 
     /// Visits one plane outside an exchange: after its input came, or before its output goes.
     pub fn plane(&mut self, index: usize) -> Plane<'_> {
-        self.comm.progress().beat();
-        self.planes.unit(index, self.transposer.plane_rows(index))
+        self.exchange.comm.progress().beat();
+        self.planes.unit(index, self.exchange.transposer.plane_rows(index))
     }
 }
 

@@ -9,7 +9,8 @@ use crate::error::Result;
 use crate::layout::{Group, Layout, X, Y};
 use crate::sys::memory::Pages;
 
-/// Blocks by group, ky and field, the last running fastest.
+/// Blocks by group, mode and field, the last running fastest. Between walls a group here is
+/// [`LANES`] neighbours in ky at one kx, and its blocks go by field and then by mode.
 pub struct Spectrum {
     layout: Layout,
     rank: usize,
@@ -18,26 +19,43 @@ pub struct Spectrum {
     blocks: Pages,
 }
 
+fn group_count(layout: &Layout, rank: usize) -> usize {
+    if layout.has_walls {
+        layout.x_planes(rank).len() * layout.blocks(Y)
+    } else {
+        layout.groups(rank).len()
+    }
+}
+
 impl Spectrum {
     pub fn zeroed(layout: &Layout, rank: usize, fields: usize) -> Result<Self> {
-        let blocks = Pages::zeroed(layout.groups(rank).len() * layout.modes[Y] * fields)?;
-        Ok(Self { layout: *layout, rank, groups: layout.stored_groups(rank), fields, blocks })
+        let blocks = Pages::zeroed(group_count(layout, rank) * layout.column_shape()[1] * fields)?;
+        let groups = if layout.has_walls { Vec::new() } else { layout.stored_groups(rank) };
+        Ok(Self { layout: *layout, rank, groups, fields, blocks })
     }
 
     pub fn estimate_bytes(layout: &Layout, rank: usize, fields: usize) -> f64 {
-        layout.groups(rank).len() as f64 * (layout.modes[Y] * fields * Block::BYTES) as f64
+        group_count(layout, rank) as f64 * (layout.column_shape()[1] * fields * Block::BYTES) as f64
+    }
+
+    pub fn blocks(&self, group: usize) -> &[Block] {
+        &self.blocks[self.group_range(group)]
+    }
+
+    pub fn blocks_mut(&mut self, group: usize) -> &mut [Block] {
+        let range = self.group_range(group);
+        &mut self.blocks[range]
     }
 
     /// The blocks of one group, for each ky.
     pub fn group<const FIELDS: usize>(&self, index: usize) -> &[[Block; FIELDS]] {
         assert_eq!(FIELDS, self.fields);
-        self.blocks[self.group_range(index)].as_chunks().0
+        self.blocks(index).as_chunks().0
     }
 
     pub fn group_mut<const FIELDS: usize>(&mut self, index: usize) -> &mut [[Block; FIELDS]] {
         assert_eq!(FIELDS, self.fields);
-        let range = self.group_range(index);
-        self.blocks[range].as_chunks_mut().0
+        self.blocks_mut(index).as_chunks_mut().0
     }
 
     /// The global numbers of the columns held. Through these, files need not know of lanes.
@@ -45,9 +63,9 @@ impl Spectrum {
         self.layout.columns(self.rank)
     }
 
-    /// The values in a column: each field for each ky.
+    /// The values in a column: each field of each mode.
     pub fn column_length(&self) -> usize {
-        self.layout.modes[Y] * self.fields
+        self.layout.column_shape()[1] * self.fields
     }
 
     pub fn column(&self, number: usize) -> impl Iterator<Item = Complex64> {
@@ -67,6 +85,11 @@ impl Spectrum {
     }
 
     fn find(&self, column: usize) -> (Range<usize>, usize) {
+        if self.layout.has_walls {
+            let (own, count) = (column - self.columns().start, self.layout.modes[Y]);
+            let group = own / count * self.layout.blocks(Y) + own % count / LANES;
+            return (self.group_range(group), own % count % LANES);
+        }
         let (z_mode, x_mode) = (column / self.layout.modes[X], column % self.layout.modes[X]);
         let index = self.groups.binary_search(&Group { x_block: x_mode / LANES, z_mode });
         (self.group_range(index.expect("the rank holds the column")), x_mode % LANES)

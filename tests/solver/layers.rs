@@ -11,7 +11,7 @@ const LAYERS: [&[&str]; 8] = [
     &["spectral"],
     &["transpose", "watchdog"],
     &["transport", "fft"],
-    &["layout", "grid", "progress", "sys", "simd", "block", "error"],
+    &["layout", "grid", "legendre", "progress", "sys", "simd", "block", "error"],
 ];
 
 const EXEMPT: [&str; 3] = ["lib", "main", "testing"];

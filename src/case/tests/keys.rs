@@ -61,7 +61,10 @@ fn every_type_of_value_is_read() {
     let case = parse(EVERYTHING, &[]).unwrap();
     assert_eq!(case.grid.points, [64, 100, 5]);
     let InitialField::Expressions(velocity) = &case.initial.field else { panic!() };
-    assert_eq!(velocity.each_ref().map(|c| c.evaluator()(0.0, 0.0, 3.0)), [-9.0, 0.0, 0.1]);
+    assert_eq!(
+        velocity.iter().map(|c| c.evaluator()(0.0, 0.0, 3.0)).collect::<Vec<_>>(),
+        [-9.0, 0.0, 0.1]
+    );
     assert_eq!((case.time.end, case.time.steps), (None, Some(0)));
     let adaptive = Stepping::Adaptive { cfl: 0.5, dt_max: f64::INFINITY, dt_min: 1e-10 };
     assert_eq!(case.time.stepping, adaptive);
@@ -80,7 +83,8 @@ fn the_resolved_case_gives_the_same_bits_from_anywhere() {
         let moved = Source::new(Path::new("/elsewhere/case.toml"), case.resolved().to_owned());
         let again = Case::parse(&moved, &[]).unwrap();
         assert_eq!(again.resolved(), case.resolved());
-        let options = |c: &Case| format!("{:?}", (c.seed, c.grid, &c.time, &c.output, &c.parallel));
+        let options =
+            |c: &Case| format!("{:?}", (c.seed, &c.grid, &c.time, &c.output, &c.parallel));
         assert_eq!(options(&again), options(&case));
     }
 }
@@ -153,17 +157,5 @@ fn bad_schedules_are_refused() {
         ("checkpoint = { wall = 900 }", "needs a unit"),
     ] {
         assert_refused(parse(&format!("{VORTEX}[output]\n{line}"), &[]), expected);
-    }
-}
-
-#[test]
-fn features_of_later_versions_are_never_ignored() {
-    for (from, to) in [
-        ("[time]", "[walls]\n[time]"),
-        ("[time]", "[forcing]\npower = 1\n[time]"),
-        ("[initial]", "coriolis = 0\n[initial]"),
-        ("\"taylor-green\"", "\"random\"\npeak = 4"),
-    ] {
-        assert_refused(parse(&edited(from, to), &[]), "not supported by this version");
     }
 }

@@ -14,7 +14,7 @@ fn values_are_toml_or_bare_text_and_the_last_wins() {
         "output.directory=1.50",
         "parallel.transpose=\"pairwise\"",
     ]);
-    assert_eq!(case.physics.viscosity, 0.01);
+    assert_eq!(case.equations.viscosity, 0.01);
     assert_eq!((case.grid.points, case.grid.size), ([64, 32, 16], [2.0 * PI, 2.0, 3.0]));
     let every = Every::Wall(Duration::from_secs(300));
     assert_eq!(case.output.checkpoint, Schedule { every, from: Some(1.0), until: None });
@@ -53,7 +53,7 @@ fn input_paths_are_relative_to_where_they_were_written() {
         [(&[][..], "/project/inputs/a.h5"), (&["initial.path=b.h5"], "/project/b.h5")]
     {
         let initial = parse(&text, assignments).unwrap().initial;
-        assert!(matches!(initial.field, InitialField::File(p) if p.as_os_str() == expected));
+        assert!(matches!(initial.field, InitialField::File(p) if p.path.as_os_str() == expected));
         assert_eq!(initial.time, None);
     }
 }
@@ -70,7 +70,6 @@ fn flags_take_text_literally_and_errors_name_them() {
         ("--in-flight", "parallel.in_flight", "0", "--in-flight 0: must be at least 1"),
         ("--chunk-size", "parallel.chunk_size", "64B", "--chunk-size 64B: must be at least 128"),
         ("--walltime", "parallel.walltime", "12:00", "--walltime 12:00: ambiguous"),
-        ("--threads", "parallel.threads", "2", "--threads 2: not supported"),
     ] {
         assert_refused(with(flag, key, text), expected);
     }
@@ -88,7 +87,7 @@ fn bad_assignments_are_refused() {
         ("grid.points.x=8", "--set grid.points: expected a list of three"),
         ("time.dt_max=1", "--set time.dt_max=1: applies only with time.cfl"),
         ("initial.u=sin(x)", "applies only with initial.kind"),
-        ("walls.top=no-slip", "--set walls: not supported"),
+        ("walls.top=noslip", "did you mean no-slip?"),
         (&format!("grid.size={}{}", "[".repeat(9999), "]".repeat(9999)), "list of three"),
     ] {
         assert_refused(parse(VORTEX, &[assignment]), expected);

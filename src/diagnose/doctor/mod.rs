@@ -24,14 +24,17 @@ use examination::Examination;
 
 use crate::case::Case;
 use crate::error::Result;
+use crate::grid::Grid;
 use crate::progress::Phase;
 use crate::transport::{Comm, Mpi, launcher_rank};
-use crate::transpose::{Transpose, Window};
+use crate::transpose::{Fields, Transpose, Window};
 use crate::watchdog::Deadlines;
 
 #[derive(Clone)]
 pub struct Options {
-    pub points: [usize; 3],
+    pub grid: Grid,
+    /// What a stage of the case exchanges.
+    pub fields: Fields,
     pub transpose: Transpose,
     pub window: Window,
     pub deadlines: Deadlines,
@@ -45,7 +48,8 @@ impl Options {
     pub fn for_case(case: &Case) -> Self {
         let parallel = &case.parallel;
         Self {
-            points: case.grid.points,
+            grid: case.grid.clone(),
+            fields: case.problem().exchanged(),
             transpose: parallel.transpose,
             window: Window::new(parallel.chunk_size, parallel.in_flight),
             deadlines: Deadlines { given: parallel.stall_timeout, ..Deadlines::default() },

@@ -5,9 +5,8 @@ use std::time::Instant;
 use crate::block::{Block, LANES};
 use crate::error::Result;
 use crate::layout::{Layout, Y};
-use crate::physics::EXCHANGED;
 use crate::transport::{Comm, Mailbox, Mpi, Transfer};
-use crate::transpose::{Strategy, Transposer};
+use crate::transpose::{Fields, Strategy, Transposer};
 
 #[derive(Clone, Copy, Default)]
 pub struct Outcome {
@@ -79,19 +78,18 @@ pub fn gather(comm: &Comm, native: &Mpi, blocks: usize, round: u64) -> Outcome {
 pub struct LabelledTranspose {
     comm: Comm,
     layout: Layout,
+    fields: Fields,
     transposer: Transposer,
 }
 
 impl LabelledTranspose {
-    const FIELDS: usize = EXCHANGED.outbound;
-
-    pub fn new(comm: &Comm, layout: Layout, strategy: Strategy) -> Result<Self> {
-        let transposer = Transposer::new(comm, &layout, Self::FIELDS, strategy)?;
-        Ok(Self { comm: comm.clone(), layout, transposer })
+    pub fn new(comm: &Comm, layout: Layout, fields: Fields, strategy: Strategy) -> Result<Self> {
+        let transposer = Transposer::new(comm, &layout, fields.outbound, strategy)?;
+        Ok(Self { comm: comm.clone(), layout, fields, transposer })
     }
 
     pub fn round_trip(&mut self, round: u64) -> Outcome {
-        let Self { comm, layout, transposer } = self;
+        let Self { comm, layout, fields, transposer } = self;
         let (rank, there, back) = (comm.rank(), 2 * round, 2 * round + 1);
         // Rows are numbered by field and then by y.
         let labels =
@@ -106,11 +104,11 @@ impl LabelledTranspose {
         }
         let mut is_wrong = false;
         let seconds = timed(comm, || {
-            transposer.round_trip(EXCHANGED, |plane, rows| {
+            transposer.round_trip(*fields, |plane, rows| {
                 for (index, blocks) in rows.into_iter().enumerate() {
-                    let (owner, field) = (index / Self::FIELDS, index % Self::FIELDS);
+                    let (owner, field) = (index / fields.outbound, index % fields.outbound);
                     let row = field * layout.points[Y] + layout.planes(rank).start + plane;
-                    is_wrong |= field < EXCHANGED.inbound && differs(blocks, there, row, owner);
+                    is_wrong |= field < fields.inbound && differs(blocks, there, row, owner);
                     fill(blocks, back, row, owner);
                 }
             })
@@ -132,8 +130,13 @@ mod tests {
             let (wrong, _) = on_ranks(3, |comm| {
                 let round = if comm.rank() == 2 { 5 - lag } else { 5 };
                 let layout = Layout::dealiased([14, 10, 11], 3);
-                let mut transpose =
-                    LabelledTranspose::new(comm, layout, Strategy::Pairwise).unwrap();
+                let mut transpose = LabelledTranspose::new(
+                    comm,
+                    layout,
+                    Fields { inbound: 3, outbound: 4 },
+                    Strategy::Pairwise,
+                )
+                .unwrap();
                 [transpose.round_trip(round).is_wrong, neighbours(comm, 4, round).is_wrong]
             });
             assert_eq!(wrong, [[lag > 0; 2]; 3]);

@@ -45,7 +45,7 @@ impl Report {
         let mut stages = [Stage::LinksTimed, Stage::Joined].into_iter();
         Self {
             folder: folder.into(),
-            points: options.points,
+            points: options.grid.points,
             library: root.library,
             fft_seconds: (0..hosts.len()).map(|rank| charts.get(&rank)?.fft_seconds).collect(),
             hosts,

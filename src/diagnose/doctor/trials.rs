@@ -14,7 +14,6 @@ use super::operations::{self, LabelledTranspose, Outcome};
 use crate::block::Block;
 use crate::error::Result;
 use crate::layout::Layout;
-use crate::physics::EXCHANGED;
 use crate::simulation::check_fits;
 use crate::transport::Comm;
 use crate::transpose::{Strategy, Transpose, Transposer};
@@ -108,16 +107,20 @@ pub struct Soak {
 struct Share {
     planes: usize,
     groups: usize,
+    fields: usize,
 }
 
 impl Share {
     fn bytes(self) -> usize {
-        self.planes * self.groups * EXCHANGED.outbound * Block::BYTES
+        self.planes * self.groups * self.fields * Block::BYTES
     }
 
     fn quartered(&self) -> Option<Self> {
-        (self.planes * self.groups > 1)
-            .then(|| Self { planes: self.planes.div_ceil(2), groups: self.groups.div_ceil(2) })
+        (self.planes * self.groups > 1).then(|| Self {
+            planes: self.planes.div_ceil(2),
+            groups: self.groups.div_ceil(2),
+            ..*self
+        })
     }
 
     /// A grid on which each of `ranks` has this share. Fewer ranks then need no more memory each.
@@ -128,13 +131,16 @@ impl Share {
 
 impl Examination<'_> {
     fn real_layout(&self) -> Layout {
-        Layout::dealiased(self.options.points, self.world.size())
+        self.options.grid.layout(self.world.size())
     }
 
     fn real_share(&self) -> Share {
         let layout = self.real_layout();
-        let share =
-            |from, to| Share { planes: layout.planes(from).len(), groups: layout.groups(to).len() };
+        let share = |from, to| Share {
+            planes: layout.planes(from).len(),
+            groups: layout.groups(to).len(),
+            fields: self.options.fields.outbound,
+        };
         // The lowest ranks hold the largest shares.
         std::cmp::max_by_key(share(0, 1), share(1, 0), |share| share.bytes())
     }
@@ -159,7 +165,8 @@ impl Examination<'_> {
 
     pub fn climb(&self) -> Result<()> {
         let (size, layout) = (self.world.size(), self.real_share().layout(self.world.size()));
-        let needed = Transposer::estimate_bytes(&layout, self.world.rank(), EXCHANGED.outbound);
+        let needed =
+            Transposer::estimate_bytes(&layout, self.world.rank(), self.options.fields.outbound);
         check_fits(self.world, needed, "grid.points")?;
         let is_wanted = |operation: &Operation| {
             operation.transpose().is_none() || self.strategy(*operation).is_some()
@@ -203,7 +210,8 @@ impl Examination<'_> {
             native
         });
         let strategy = self.strategy(operation);
-        let transpose = strategy.map(|strategy| LabelledTranspose::new(&group, layout, strategy));
+        let transpose = strategy
+            .map(|strategy| LabelledTranspose::new(&group, layout, self.options.fields, strategy));
         let mut transpose = transpose.transpose()?;
         let outcomes = (0..REPEATS).map(|round| match (&mut transpose, &native) {
             (Some(transpose), _) => transpose.round_trip(round),
@@ -242,7 +250,12 @@ impl Examination<'_> {
                 ranks_with_wrong_data: Vec::new(),
                 is_over: false,
             };
-            let mut transpose = LabelledTranspose::new(self.world, self.real_layout(), strategy)?;
+            let mut transpose = LabelledTranspose::new(
+                self.world,
+                self.real_layout(),
+                self.options.fields,
+                strategy,
+            )?;
             let start = Instant::now();
             while !soak.is_over {
                 self.begin(soak.trial);

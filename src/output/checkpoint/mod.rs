@@ -5,6 +5,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,7 @@ use crate::spectral::Spectrum;
 pub struct Checkpoint {
     pub path: PathBuf,
     pub contents: Contents,
+    pub ledger: BTreeMap<String, Vec<f64>>,
     /// The first column of each shard, and then the number of columns.
     bounds: Vec<usize>,
 }
@@ -43,7 +45,7 @@ impl Checkpoint {
         if bounds.last() != Some(&first.contents.column_count()) {
             return Err(damaged(path, "its shards do not cover the grid"));
         }
-        Ok(Self { path: path.to_owned(), contents: first.contents, bounds })
+        Ok(Self { path: path.to_owned(), contents: first.contents, ledger: first.ledger, bounds })
     }
 
     /// Reads the columns that `spectrum` holds, and only those, checking each.

@@ -2,6 +2,7 @@
 //!
 //! Writing one needs neither MPI nor HDF5, so it works while either is stuck.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::ops::Range;
@@ -12,10 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::damaged;
 use crate::error::{Error, OnFile, Result};
-use crate::layout::{X, Y, Z};
-use crate::physics::Clock;
+use crate::layout::Layout;
+use crate::physics::{Clock, State};
 use crate::simd::InstructionSet;
-use crate::spectral::Spectrum;
 
 const MAGIC: &[u8; 8] = b"VIRVELCK";
 const VERSION: u32 = 1;
@@ -34,6 +34,8 @@ pub struct Contents {
     pub points: [usize; 3],
     pub size: [f64; 3],
     pub modes: [usize; 3],
+    /// Of the elements, between walls.
+    pub edges: Option<Vec<f64>>,
     pub fields: Vec<String>,
     pub instructions: InstructionSet,
     /// The resolved case.
@@ -41,18 +43,26 @@ pub struct Contents {
 }
 
 impl Contents {
+    fn layout(&self) -> Layout {
+        let make = if self.edges.is_some() { Layout::between_walls } else { Layout::dealiased };
+        make(self.points.map(|count| count.max(1)), 1)
+    }
+
     pub(super) fn column_count(&self) -> usize {
-        self.modes[X].saturating_mul(self.modes[Z])
+        self.layout().column_shape()[0]
     }
 
     fn record_bytes(&self) -> usize {
-        self.modes[Y].saturating_mul(self.fields.len() * VALUE).saturating_add(CHECKSUM)
+        self.layout().column_shape()[1]
+            .saturating_mul(self.fields.len() * VALUE)
+            .saturating_add(CHECKSUM)
     }
 }
 
 /// The size of all shards together, but for their headers.
-pub fn estimate_bytes(modes: [usize; 3], fields: usize) -> f64 {
-    (modes[X] * modes[Z]) as f64 * (modes[Y] * fields * VALUE + CHECKSUM) as f64
+pub fn estimate_bytes(layout: &Layout, fields: usize) -> f64 {
+    let [columns, modes] = layout.column_shape();
+    columns as f64 * (modes * fields * VALUE + CHECKSUM) as f64
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,6 +70,9 @@ pub(super) struct Header {
     pub shard: usize,
     pub shards: usize,
     pub columns: Range<usize>,
+    /// In the first shard alone.
+    #[serde(default)]
+    pub ledger: BTreeMap<String, Vec<f64>>,
     #[serde(flatten)]
     pub contents: Contents,
 }
@@ -73,12 +86,19 @@ pub fn write_shard(
     checkpoint: &Path,
     shard: usize,
     shards: usize,
-    contents: Contents,
-    spectrum: &Spectrum,
+    template: &Contents,
+    state: &State,
 ) -> io::Result<()> {
-    let step = contents.clock.step;
-    let header =
-        serde_json::to_vec(&Header { shard, shards, columns: spectrum.columns(), contents })?;
+    let (step, spectrum) = (state.clock.step, &state.modes);
+    let contents = Contents { clock: state.clock, ..template.clone() };
+    let ledger = if shard == 0 { (*state.ledger).clone() } else { BTreeMap::new() };
+    let header = serde_json::to_vec(&Header {
+        shard,
+        shards,
+        columns: spectrum.columns(),
+        ledger,
+        contents,
+    })?;
     let start =
         [MAGIC, &VERSION.to_le_bytes()[..], &(header.len() as u32).to_le_bytes(), &header].concat();
     let mut file = BufWriter::with_capacity(BUFFER, File::create(shard_path(checkpoint, shard))?);

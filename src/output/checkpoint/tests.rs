@@ -4,7 +4,7 @@ use num_complex::Complex64;
 
 use super::*;
 use crate::layout::Layout;
-use crate::physics::Clock;
+use crate::physics::{Clock, State};
 use crate::simd::InstructionSet;
 use crate::testing::noise;
 
@@ -21,6 +21,7 @@ fn write(path: &Path, ranks: usize, step: u64) {
         points: POINTS,
         size: [1.0; 3],
         modes: layout.modes,
+        edges: None,
         fields: vec!["u".into()],
         instructions: InstructionSet::Baseline,
         case: "seed = 1\n".into(),
@@ -28,7 +29,8 @@ fn write(path: &Path, ranks: usize, step: u64) {
     for rank in 0..ranks {
         let mut spectrum = Spectrum::zeroed(&layout, rank, 1).unwrap();
         spectrum.columns().for_each(|number| spectrum.set_column(number, column(number)));
-        write_shard(path, rank, ranks, contents.clone(), &spectrum).unwrap();
+        let state = State { clock: contents.clock, modes: spectrum, ledger: Default::default() };
+        write_shard(path, rank, ranks, &contents, &state).unwrap();
     }
 }
 

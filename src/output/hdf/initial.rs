@@ -186,7 +186,7 @@ mod tests {
     use super::*;
     use crate::error::Kind;
 
-    const GRID: Grid = Grid { points: [8, 6, 5], size: [4.0, 3.0, 1.0], origin: [0.0; 3] };
+    const GRID: Grid = Grid::periodic([8, 6, 5], [4.0, 3.0, 1.0], [0.0; 3]);
     const NAMES: [&str; 3] = ["u", "v", "w"];
 
     fn numbered() -> Array3<f64> {

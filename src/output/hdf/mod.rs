@@ -13,7 +13,7 @@ use crate::grid::Grid;
 const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
 
 fn field_shape(grid: &Grid) -> [usize; 3] {
-    let [x, y, z] = grid.points;
+    let [x, y, z] = grid.shape();
     [z, y, x]
 }
 

@@ -27,7 +27,7 @@ pub fn create(path: &Path, grid: &Grid, names: &[&str], step: u64, time: f64) ->
 
     // Room comes first: once HDF5 has failed to close a file, it crashes in MPI_Finalize.
     let values =
-        names.len() * grid.points.iter().product::<usize>() + grid.points.iter().sum::<usize>();
+        names.len() * grid.shape().iter().product::<usize>() + grid.shape().iter().sum::<usize>();
     let room = values * size_of::<f64>() + (names.len() + 1) * METADATA_ROOM;
     let bytes = reserve(path, room as u64).cannot("make room for", path)?;
 
@@ -128,7 +128,7 @@ mod tests {
     use super::*;
     use crate::error::Kind;
 
-    const GRID: Grid = Grid { points: [8, 6, 5], size: [4.0, 3.0, 10.0], origin: [0.0, -1.0, 2.0] };
+    const GRID: Grid = Grid::periodic([8, 6, 5], [4.0, 3.0, 10.0], [0.0, -1.0, 2.0]);
 
     fn numbered() -> Array3<f64> {
         Array3::from_shape_fn((5, 6, 8), |(z, y, x)| (100 * z + 10 * y + x) as f64)

@@ -4,15 +4,17 @@ use std::f64::consts::TAU;
 
 use ndarray::Array2;
 
-use super::*;
+use super::Periodic;
+use crate::grid::Grid;
 use crate::layout::{X, Y, Z};
+use crate::physics::{Equations, Problem, Quantity, Solver};
 use crate::simd::InstructionSet;
 use crate::testing::noise;
 use crate::transport::Comm;
 use crate::transport::threads::on_ranks;
 
 fn grid(points: [usize; 3]) -> Grid {
-    Grid { points, size: [TAU, 1.5 * TAU, 0.5 * TAU], origin: [0.3, -1.0, 0.0] }
+    Grid::periodic(points, [TAU, 1.5 * TAU, 0.5 * TAU], [0.3, -1.0, 0.0])
 }
 
 fn fastest() -> InstructionSet {
@@ -25,9 +27,14 @@ fn start(
     viscosity: f64,
     instructions: InstructionSet,
     field: impl Fn(usize, [usize; 3]) -> f64,
-) -> Solver {
-    let mut solver = Solver::new(comm, grid, viscosity, instructions).unwrap();
-    for (plane, y) in solver.transform().layout().planes(comm.rank()).enumerate() {
+) -> Periodic {
+    let mut solver = Periodic::new(
+        comm,
+        Problem { grid: &grid, equations: &Equations { viscosity, ..Equations::default() } },
+        instructions,
+    )
+    .unwrap();
+    for (plane, y) in solver.exchange().planes().enumerate() {
         for component in 0..3 {
             let shape = (grid.points[Z], grid.points[X]);
             let points = Array2::from_shape_fn(shape, |(z, x)| field(component, [x, y, z]));
@@ -43,7 +50,7 @@ fn rough(component: usize, [x, y, z]: [usize; 3]) -> f64 {
     noise(((z * 1000 + y) * 1000 + x) * 3 + component)
 }
 
-fn run(solver: &mut Solver, steps: u32, time: f64) {
+fn run(solver: &mut Periodic, steps: u32, time: f64) {
     for _ in 0..steps {
         let dt = time / f64::from(steps);
         solver.advance(dt, solver.state().clock.after(dt));
@@ -51,11 +58,11 @@ fn run(solver: &mut Solver, steps: u32, time: f64) {
 }
 
 /// Every value on the rank's planes, with its component and indices.
-fn values(solver: &mut Solver) -> Vec<(usize, [usize; 3], f64)> {
-    let (layout, rank) = (*solver.transform().layout(), solver.transform().comm().rank());
+fn values(solver: &mut Periodic) -> Vec<(usize, [usize; 3], f64)> {
+    let (layout, rank) = (solver.exchange().layout, solver.exchange().comm.rank());
     let mut points = Array2::zeros((layout.points[Z], layout.points[X]));
     let mut values = Vec::new();
-    solver.fetch_planes();
+    solver.fetch_planes(&[0, 1, 2].map(Quantity::Field));
     for (plane, y) in layout.planes(rank).enumerate() {
         for component in 0..3 {
             solver.read_plane(component, plane, points.view_mut());
@@ -82,7 +89,7 @@ fn a_drifting_beltrami_flow_is_exact() {
     };
     for instructions in InstructionSet::available() {
         on_ranks(2, |comm| {
-            let mut solver = start(comm, grid, viscosity, instructions, |component, at| {
+            let mut solver = start(comm, grid.clone(), viscosity, instructions, |component, at| {
                 exact(component, at, 0.0)
             });
             run(&mut solver, 200, 0.2);
@@ -145,7 +152,7 @@ fn bits_depend_on_neither_ranks_nor_wide_vectors_nor_snapshots() {
                     values(&mut solver);
                 }
             }
-            (comm.max([solver.begin_step()]), solver.statistics(), values(&mut solver))
+            (comm.max([solver.begin_step().advection]), solver.statistics(), values(&mut solver))
         });
         (parts[0].0, parts[0].1, parts.into_iter().flat_map(|part| part.2).collect::<Vec<_>>())
     };
@@ -168,6 +175,9 @@ fn bits_depend_on_neither_ranks_nor_wide_vectors_nor_snapshots() {
 fn one_value_that_is_not_a_number_makes_the_rate_infinite() {
     on_ranks(1, |comm| {
         let field = |component, at| if (component, at) == (2, [1, 2, 3]) { f64::NAN } else { 0.0 };
-        assert_eq!(start(comm, grid([8, 8, 8]), 0.0, fastest(), field).begin_step(), f64::INFINITY);
+        assert_eq!(
+            start(comm, grid([8, 8, 8]), 0.0, fastest(), field).begin_step().advection,
+            f64::INFINITY
+        );
     });
 }

@@ -1,0 +1,86 @@
+//! `[grid]`, and the elements of `[walls]`.
+
+use std::f64::consts::TAU;
+
+use crate::case::reader::Reader;
+use crate::case::values::*;
+use crate::grid::{Elements, Grid};
+use crate::layout::Z;
+
+const MOST_POINTS: i64 = 1 << 20;
+
+/// A cubic is the lowest degree that has a continuous slope across elements.
+const FEWEST_ELEMENT_POINTS: usize = 4;
+/// The cost of a point grows with the degree, so more elements serve better long before this.
+const MOST_ELEMENT_POINTS: usize = 1025;
+
+/// An end of `edges` may miss its wall by this share of the height: a size typed to six digits.
+const EDGE_TOLERANCE: f64 = 1e-6;
+
+pub fn read(reader: &mut Reader) -> Grid {
+    let mut grid = Grid::periodic(
+        reader.required("grid.points", per_axis(between(4, MOST_POINTS)), "[64, 64, 64]"),
+        reader.defaulted("grid.size", per_axis(positive), [TAU; 3]),
+        reader.defaulted("grid.origin", per_axis(real), [0.0; 3]),
+    );
+    let has_walls = reader.has("walls");
+    grid.elements =
+        reader.only_with("[walls]", has_walls, "walls", |reader| elements(reader, &grid));
+    grid
+}
+
+fn elements(reader: &mut Reader, grid: &Grid) -> Elements {
+    let (bottom, height, points) = (grid.origin[Z], grid.size[Z], grid.points[Z]);
+    reader.keep_one_of("walls", &["elements", "edges"]);
+    let given = reader.optional("walls.edges", list(real, "heights, such as [-1, -0.5, 0.5, 1]"));
+    let count = reader.optional("walls.elements", between(1, MOST_POINTS));
+    let (key, edges) = match given {
+        Some(edges) => ("walls.edges", fitted_edges(reader, edges, bottom, height)),
+        None => {
+            let count: usize = count.unwrap_or_else(|| reader.settle("walls.elements", 1));
+            let edge = |index| bottom + height * (index as f64 / count as f64);
+            ("walls.elements", (0..=count).map(edge).collect())
+        }
+    };
+    let count = edges.len() - 1;
+    let each = (points / count).clamp(FEWEST_ELEMENT_POINTS, MOST_ELEMENT_POINTS);
+    if points < count * FEWEST_ELEMENT_POINTS {
+        reader.refuse(key, &format!(
+            "{count} elements need at least {} points in z, {FEWEST_ELEMENT_POINTS} each, but grid.points has {points}",
+            count * FEWEST_ELEMENT_POINTS
+        ));
+    } else if points > count * MOST_ELEMENT_POINTS {
+        reader.refuse(
+            "grid.points",
+            &format!("an element has at most {MOST_ELEMENT_POINTS} points; raise walls.elements"),
+        );
+    } else if points != count * each {
+        reader.refuse(key, &format!(
+            "the {points} points in z do not divide among {count} elements, each with both its ends; {} and {} would",
+            count * each,
+            count * (each + 1)
+        ));
+    }
+    Elements { edges, points: each }
+}
+
+/// With the ends moved onto the walls.
+fn fitted_edges(reader: &mut Reader, mut edges: Vec<f64>, bottom: f64, height: f64) -> Vec<f64> {
+    let (top, last) = (bottom + height, edges.len() - 1);
+    let miss = (edges[0] - bottom).abs().max((edges[last] - top).abs());
+    if last == 0 || miss > EDGE_TOLERANCE * height {
+        let problem =
+            format!("must run from {bottom} to {top}, the z of grid.origin and of origin + size");
+        reader.refuse("walls.edges", &problem);
+        return vec![bottom, top];
+    }
+    (edges[0], edges[last]) = (bottom, top);
+    if let Some(pair) = edges.windows(2).find(|pair| pair[1] - pair[0] < EDGE_TOLERANCE * height) {
+        let problem = format!(
+            "must increase, by a millionth of the height or more, but {} follows {}",
+            pair[1], pair[0]
+        );
+        reader.refuse("walls.edges", &problem);
+    }
+    edges
+}

@@ -1,0 +1,51 @@
+//! The keys that every schedule has.
+
+use crate::case::reader::Reader;
+use crate::case::values::*;
+use crate::case::{Every, Schedule};
+
+pub fn schedule(reader: &mut Reader, table: &str) -> Option<Schedule> {
+    let every = every(reader, table);
+    if every.is_none() && reader.has(table) {
+        reader.refuse(table, "needs one of { steps = n }, { time = t } and { at = [t1, t2] }");
+    }
+    let (from, until) = window(reader, table);
+    every.map(|every| Schedule { every, from, until })
+}
+
+pub fn schedule_or(reader: &mut Reader, table: &str, default: Every) -> Schedule {
+    let key = |name| format!("{table}.{name}");
+    let every = every(reader, table).unwrap_or_else(|| match default {
+        Every::Steps(steps) => Every::Steps(reader.settle(&key("steps"), steps)),
+        Every::Time(time) => Every::Time(reader.settle(&key("time"), time)),
+        Every::At(times) => Every::At(reader.settle(&key("at"), times)),
+        Every::Wall(wall) => Every::Wall(reader.settle(&key("wall"), wall)),
+    });
+    let (from, until) = window(reader, table);
+    Schedule { every, from, until }
+}
+
+fn every(reader: &mut Reader, table: &str) -> Option<Every> {
+    let key = |name| format!("{table}.{name}");
+    reader.keep_one_of(table, &["steps", "time", "at", "wall"]);
+    let steps = reader.optional(&key("steps"), at_least(1)).map(Every::Steps);
+    let time = reader.optional(&key("time"), positive).map(Every::Time);
+    let at = reader.optional(&key("at"), times).map(Every::At);
+    if table != "output.checkpoint" && reader.has(&key("wall")) {
+        reader.refuse(&key("wall"), "only output.checkpoint may use wall; use steps, time or at");
+    }
+    let wall = reader.optional(&key("wall"), duration).map(Every::Wall);
+    steps.or(time).or(at).or(wall)
+}
+
+fn window(reader: &mut Reader, table: &str) -> (Option<f64>, Option<f64>) {
+    let until_key = format!("{table}.until");
+    let from = reader.optional(&format!("{table}.from"), real);
+    let until = reader.optional(&until_key, real);
+    if let (Some(from), Some(until)) = (from, until)
+        && until < from
+    {
+        reader.refuse(&until_key, &format!("lies before from = {from}"));
+    }
+    (from, until)
+}
