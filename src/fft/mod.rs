@@ -11,7 +11,7 @@ use crate::simd::InstructionSet;
 ///
 /// Modes lie in their natural order. Points lie in the order that suits the algorithm, which
 /// spares a reordering pass: pointwise products do not care.
-pub trait BatchFft {
+pub trait BatchFft: Send {
     /// x(j) = sum over k of X(k) exp(+2 pi i j k / n)
     fn inverse(&mut self, line: &mut [Block]);
     /// X(k) = sum over j of x(j) exp(-2 pi i j k / n)

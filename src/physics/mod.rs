@@ -5,6 +5,7 @@ mod periodic;
 mod solver;
 mod state;
 mod statistics;
+mod walls;
 
 pub use equations::*;
 pub use solver::{FETCHED_AT_ONCE, Mode, Quantity, Rates, Solver};
@@ -28,22 +29,41 @@ pub struct Problem<'a> {
 impl Problem<'_> {
     /// Starts from rest. Makes no call to other ranks.
     pub fn solver(self, comm: &Comm, instructions: InstructionSet) -> Result<Box<dyn Solver>> {
-        Ok(Box::new(periodic::Periodic::new(comm, self, instructions)?))
+        Ok(match &self.grid.elements {
+            None => Box::new(periodic::Periodic::new(comm, self, instructions)?),
+            Some(elements) => Box::new(walls::BetweenWalls::new(
+                comm,
+                self,
+                elements,
+                instructions,
+                Default::default(),
+            )?),
+        })
     }
 
     /// What one stage exchanges.
     pub fn exchanged(self) -> Fields {
-        periodic::exchanged(self.equations)
+        match self.grid.elements {
+            None => periodic::exchanged(self.equations),
+            Some(_) => walls::exchanged(self.equations),
+        }
     }
 
     /// The names of the fields in a [`State`].
     pub fn stored_fields(self) -> &'static [&'static str] {
-        self.equations.fields()
+        let fields = self.equations.fields();
+        match self.grid.elements {
+            None => fields,
+            Some(_) => &walls::STORED[..fields.len() - 1],
+        }
     }
 
     /// The solver's arrays on one rank.
     pub fn estimate_bytes(self, layout: &Layout, rank: usize) -> f64 {
-        periodic::estimate_bytes(self, layout, rank)
+        match &self.grid.elements {
+            None => periodic::estimate_bytes(self, layout, rank),
+            Some(elements) => walls::estimate_bytes(self, elements, layout, rank, 1),
+        }
     }
 }
 

@@ -11,6 +11,8 @@ mod pairing;
 mod plane;
 mod rows;
 mod spectrum;
+pub mod vertical;
+pub mod walls;
 
 pub use column::Column;
 pub use exact_sum::ExactSum;

@@ -58,6 +58,16 @@ impl Spectrum {
         self.blocks_mut(index).as_chunks_mut().0
     }
 
+    /// The blocks of each group in turn.
+    pub fn each(&self) -> std::slice::Chunks<'_, Block> {
+        self.blocks.chunks(self.column_length())
+    }
+
+    pub fn each_mut(&mut self) -> std::slice::ChunksMut<'_, Block> {
+        let length = self.column_length();
+        self.blocks.chunks_mut(length)
+    }
+
     /// The global numbers of the columns held. Through these, files need not know of lanes.
     pub fn columns(&self) -> Range<usize> {
         self.layout.columns(self.rank)

@@ -4,3 +4,4 @@ pub mod durable;
 pub mod memory;
 pub mod process;
 pub mod signals;
+pub mod team;

@@ -8,6 +8,8 @@ mod tests;
 mod tuner;
 mod whole;
 
+use std::ops::Range;
+
 use pipelined::{Chunk, Pipeline};
 use regions::{Region, Regions};
 pub use strategy::{SMALLEST_CHUNK, Strategy, Transpose, Window};
@@ -62,30 +64,46 @@ impl Transposer {
 
     /// `plane` counts from this rank's first.
     pub fn plane_rows(&mut self, plane: usize) -> PlaneRows<'_> {
-        plane_rows(&self.regions, &mut self.mailbox, plane)
+        plane_rows(&self.regions, &mut self.mailbox, plane..plane + 1).remove(0).1
     }
 
     /// Brings fields to the planes, calls `compute` on each plane, and takes fields back.
     pub fn round_trip(&mut self, fields: Fields, mut compute: impl FnMut(usize, PlaneRows)) {
+        self.round_trip_in_batches(fields, 1, |batch| {
+            batch.into_iter().for_each(|(plane, rows)| compute(plane, rows));
+        });
+    }
+
+    /// The same with several planes in each call: `threads` of them if that lets transfers
+    /// overlap with computing, and otherwise all.
+    pub fn round_trip_in_batches(
+        &mut self,
+        fields: Fields,
+        threads: usize,
+        mut compute: impl FnMut(Vec<(usize, PlaneRows)>),
+    ) {
         let Self { strategy, regions, mailbox } = self;
         assert!(fields.inbound.max(fields.outbound) <= regions.fields);
         let (rank, progress) = (mailbox.comm().rank(), mailbox.comm().progress().clone());
         let _phase = progress.enter(Phase::Transpose);
-        let mut visit = |mailbox: &mut Mailbox<Chunk>, plane| {
+        let mut visit = |mailbox: &mut Mailbox<Chunk>, planes| {
             let _phase = progress.enter(Phase::Physical);
-            compute(plane, plane_rows(regions, mailbox, plane));
+            compute(plane_rows(regions, mailbox, planes));
         };
         let exchange: fn(&mut Mailbox<Chunk>, &[Region], &[Region], usize) = match *strategy {
             Strategy::Alltoall => whole::alltoall,
             Strategy::Pairwise => whole::pairwise,
             Strategy::Pipelined(window) => {
-                return Pipeline::new(regions, rank, fields, window).run(mailbox, visit);
+                return Pipeline::new(regions, rank, fields, window).run(mailbox, threads, visit);
             }
         };
         if fields.inbound > 0 {
             exchange(mailbox, &regions.column_side, &regions.plane_side, fields.inbound);
         }
-        (0..regions.plane_side[rank].planes).for_each(|plane| visit(mailbox, plane));
+        let planes = regions.plane_side[rank].planes;
+        // One thread takes a plane at a time, so that each counts as progress.
+        let each = if threads == 1 { 1 } else { planes.max(1) };
+        (0..planes).step_by(each).for_each(|first| visit(mailbox, first..first + each));
         if fields.outbound > 0 {
             exchange(mailbox, &regions.plane_side, &regions.column_side, fields.outbound);
         }
@@ -95,9 +113,15 @@ impl Transposer {
 fn plane_rows<'a>(
     regions: &Regions,
     mailbox: &'a mut Mailbox<Chunk>,
-    plane: usize,
-) -> PlaneRows<'a> {
-    let rows =
-        |region: Region| (0..regions.fields).map(move |field| region.rows(field, plane..plane + 1));
-    mailbox.slices(&regions.plane_side.iter().copied().flat_map(rows).collect::<Vec<_>>())
+    planes: Range<usize>,
+) -> Vec<(usize, PlaneRows<'a>)> {
+    let mut ranges = Vec::new();
+    for plane in planes.clone() {
+        for region in &regions.plane_side {
+            ranges.extend((0..regions.fields).map(|field| region.rows(field, plane..plane + 1)));
+        }
+    }
+    let (mut rows, each) =
+        (mailbox.slices(&ranges).into_iter(), regions.plane_side.len() * regions.fields);
+    planes.map(|plane| (plane, rows.by_ref().take(each).collect())).collect()
 }

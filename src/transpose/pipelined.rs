@@ -122,23 +122,26 @@ impl Pipeline {
         }
     }
 
-    /// Calls `compute` on each plane in turn, as soon as it has arrived.
+    /// Calls `compute` on each `batch` of planes in turn, as soon as they have arrived.
     pub fn run(
         mut self,
         mailbox: &mut Mailbox<Chunk>,
-        mut compute: impl FnMut(&mut Mailbox<Chunk>, usize),
+        batch: usize,
+        mut compute: impl FnMut(&mut Mailbox<Chunk>, Range<usize>),
     ) {
         loop {
             self.start_transfers(mailbox);
             let mut finished = mailbox.poll();
             if finished.is_empty() {
-                match self.missing.get(self.computed) {
-                    Some(0) => {
-                        compute(mailbox, self.computed);
-                        self.computed += 1;
-                    }
-                    None if mailbox.is_idle() => return,
-                    _ => finished = mailbox.wait(),
+                let next = self.computed..self.missing.len().min(self.computed + batch);
+                if !next.is_empty() && self.missing[next.clone()].iter().all(|chunks| *chunks == 0)
+                {
+                    self.computed = next.end;
+                    compute(mailbox, next);
+                } else if next.is_empty() && mailbox.is_idle() {
+                    return;
+                } else {
+                    finished = mailbox.wait();
                 }
             }
             finished.into_iter().for_each(|chunk| self.account_for(chunk));

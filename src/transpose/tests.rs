@@ -87,8 +87,11 @@ fn pipelined_computes_before_the_last_chunk_has_arrived() {
         let Transposer { regions, mut mailbox, .. } =
             Transposer::new(comm, &layout, 1, Strategy::Pipelined(window)).unwrap();
         let mut overlapped = false;
-        Pipeline::new(&regions, comm.rank(), Fields { inbound: 1, outbound: 0 }, window)
-            .run(&mut mailbox, |mailbox, _| overlapped |= !mailbox.is_idle());
+        Pipeline::new(&regions, comm.rank(), Fields { inbound: 1, outbound: 0 }, window).run(
+            &mut mailbox,
+            1,
+            |mailbox, _| overlapped |= !mailbox.is_idle(),
+        );
         overlapped
     });
     assert_eq!(overlapped, [true, true]);

@@ -15,3 +15,4 @@ mod outputs;
 mod ownership;
 mod resume;
 mod transposes;
+mod walls;

@@ -1,0 +1,382 @@
+//! Advances the flow between walls, a step at a time.
+
+use std::iter::repeat;
+use std::sync::Arc;
+
+use ndarray::{ArrayView2, ArrayViewMut2};
+
+use super::basis::{Basis, Workspace, vorticity};
+use super::fluxes::{Fluxes, PlaneReport, Terms, receive};
+use super::imex::{self, STAGES, Storage};
+use super::implicit::Implicit;
+use super::pressure::Pressure;
+use super::statistics::{Meter, sum_up};
+use super::wavevector::Wavevector;
+use crate::block::Block;
+use crate::error::Result;
+use crate::grid::{Elements, Grid};
+use crate::layout::{Layout, X, Y, Z};
+use crate::physics::state::{Buffer, Steps};
+use crate::physics::{Clock, Equations, Mode, Problem, Quantity, Rates, Solver, State, Statistics};
+use crate::simd::InstructionSet;
+use crate::spectral::vertical::ONE;
+use crate::spectral::walls::{WallColumn, WallTransform};
+use crate::spectral::{Capacity, Exchange, Spectrum};
+use crate::sys::team::Team;
+use crate::transport::Comm;
+use crate::transpose::{Fields, Strategy};
+
+/// The names of the unknowns; see [`super::basis`].
+pub const STORED: [&str; 3] = ["w", "q", "b"];
+
+pub fn exchanged(equations: &Equations) -> Fields {
+    Terms::of_step(equations).exchanged()
+}
+
+pub fn estimate_bytes(
+    problem: Problem,
+    elements: &Elements,
+    layout: &Layout,
+    rank: usize,
+    threads: usize,
+) -> f64 {
+    // Room that only the pressure needs is not touched without it.
+    let capacity = Capacity {
+        exchanged: exchanged(problem.equations).outbound,
+        ..Terms::capacity(problem.equations)
+    };
+    let fields =
+        4 * problem.stored_fields().len() + 3 * usize::from(problem.equations.body_force.is_some());
+    Spectrum::estimate_bytes(layout, rank, fields)
+        + WallTransform::estimate_bytes(layout, rank, elements, capacity, threads)
+        + threads as f64 * Workspace::estimate_bytes(layout.modes[Z])
+}
+
+pub struct BetweenWalls {
+    grid: Grid,
+    equations: Equations,
+    basis: Basis,
+    implicit: Vec<Implicit>,
+    fluxes: Fluxes,
+    pressure: Pressure,
+    /// For each group.
+    k: Vec<Wavevector>,
+    linear_rate: f64,
+    /// The smallest of dx, dy and an element's mean spacing.
+    spacing: f64,
+    transform: WallTransform,
+    /// For each thread.
+    work: Vec<Workspace>,
+    buffer: Buffer,
+    steps: Steps,
+    /// Two of a step's sums; the next step's room is the third.
+    sums: [Spectrum; 2],
+    body_force: Option<Spectrum>,
+    /// On this rank's planes, once the force has been transformed.
+    largest_force: Option<f64>,
+    /// On each of this rank's planes, at the current step.
+    sponge_losses: Vec<[f64; 2]>,
+}
+
+impl BetweenWalls {
+    pub fn new(
+        comm: &Comm,
+        problem: Problem,
+        elements: &Elements,
+        instructions: InstructionSet,
+        team: Team,
+    ) -> Result<Self> {
+        let Problem { grid, equations } = problem;
+        let (layout, rank, unknowns) =
+            (grid.layout(comm.size()), comm.rank(), problem.stored_fields().len());
+        let spectrum = |fields| Spectrum::zeroed(&layout, rank, fields);
+        let basis = Basis::new(elements, equations, instructions);
+        let mean_spacings = (0..elements.count())
+            .map(|element| 2.0 * elements.half_height(element) / elements.points as f64);
+        Ok(Self {
+            steps: Steps::at_rest(&layout, rank, unknowns)?,
+            sums: [spectrum(unknowns)?, spectrum(unknowns)?],
+            body_force: equations.body_force.as_ref().map(|_| spectrum(3)).transpose()?,
+            work: (0..team.size()).map(|_| Workspace::new(basis.length())).collect(),
+            transform: WallTransform::new(
+                comm,
+                layout,
+                elements,
+                Terms::capacity(equations),
+                instructions,
+                team,
+            )?,
+            implicit: Implicit::all(&basis, elements, equations),
+            fluxes: Fluxes::new(grid, elements, equations, layout.x_blocks(), layout.planes(rank)),
+            pressure: Pressure::new(&basis, elements, equations),
+            k: Wavevector::all(grid, &layout, rank, equations.fourier_filter),
+            linear_rate: equations.linear_rate(grid),
+            spacing: mean_spacings.fold(grid.spacing(X).min(grid.spacing(Y)), f64::min),
+            basis,
+            buffer: Buffer::Nothing,
+            largest_force: None,
+            sponge_losses: Vec::new(),
+            grid: grid.clone(),
+            equations: equations.clone(),
+        })
+    }
+
+    /// Starts quantities on their way to the planes.
+    fn send(&mut self, quantities: &[Quantity]) {
+        let (basis, groups) = (&self.basis, self.k.iter().zip(self.steps.current.modes.each()));
+        let fields = Fields { inbound: quantities.len(), outbound: 0 };
+        self.transform.visit_columns(
+            fields,
+            &mut self.work,
+            groups,
+            |work, column, (k, unknowns)| {
+                basis.expand(k, unknowns, work);
+                for (place, quantity) in quantities.iter().enumerate() {
+                    match *quantity {
+                        Quantity::Field(field) => {
+                            work.spare[0].copy_from_slice(&work.fields[field])
+                        }
+                        Quantity::Derivative { field, axis } => {
+                            basis.differentiate(k, &[(field, axis, 1.0)], work)
+                        }
+                        Quantity::Vorticity(axis) => basis.differentiate(k, &vorticity(axis), work),
+                    }
+                    column.write(place, &work.spare[0]);
+                }
+            },
+        );
+    }
+
+    /// Forms the explicit terms of the current step, or within a step those of the stage that
+    /// the columns have just sent.
+    fn visit_planes(&mut self, terms: Terms) -> Vec<PlaneReport> {
+        if std::mem::replace(&mut self.buffer, Buffer::Nothing) != Buffer::Fields {
+            self.send(&(0..terms.exchanged().inbound).map(Quantity::Field).collect::<Vec<_>>());
+        }
+        let Self { fluxes, basis, .. } = self;
+        self.transform.visit_planes(terms.exchanged(), &mut self.work, |work, plane| {
+            fluxes.form(terms, basis, plane, work)
+        })
+    }
+
+    fn project_planes(&mut self) {
+        let fields = Fields { inbound: 0, outbound: self.basis.field_count() };
+        let (basis, implicit) = (&self.basis, &self.implicit);
+        self.transform.carry(fields);
+        let groups = self.k.iter().zip(self.steps.current_mut().modes.each_mut());
+        self.transform.visit_columns(
+            fields,
+            &mut self.work,
+            groups,
+            |work, column, (k, unknowns)| {
+                (0..fields.outbound).for_each(|field| column.read(field, &mut work.fields[field]));
+                basis.load(k, work);
+                let lines =
+                    work.loads.chunks_mut(basis.length()).zip(unknowns.chunks_mut(basis.length()));
+                for (equation, (load, unknown)) in implicit.iter().zip(lines) {
+                    equation.solve(k, 0.0, &mut work.matrices[0], load);
+                    unknown[..equation.size].copy_from_slice(&load[..equation.size]);
+                }
+            },
+        );
+    }
+
+    /// Gives the largest component on this rank's planes.
+    fn transform_body_force(&mut self) -> f64 {
+        let (Some(formulas), Some(force)) = (&self.equations.body_force, &mut self.body_force)
+        else {
+            return 0.0;
+        };
+        let ([xs, ys, zs], mut largest) = ([X, Y, Z].map(|axis| self.grid.coordinates(axis)), 0.0);
+        for (plane, y) in ys[self.transform.exchange.planes()].iter().enumerate() {
+            for (axis, formula) in formulas.iter().enumerate() {
+                let points = formula.on_plane(&xs, *y, &zs);
+                largest = points.fold(largest, |largest: f64, value| largest.max(value.abs()));
+                self.transform.plane(plane).write_points(axis, points.view());
+            }
+        }
+        let (fields, length) = (Fields { inbound: 0, outbound: 3 }, self.basis.length());
+        self.transform.carry(fields);
+        self.transform.visit_columns(
+            fields,
+            &mut self.work,
+            force.each_mut(),
+            |_, column, force| {
+                force
+                    .chunks_mut(length)
+                    .enumerate()
+                    .for_each(|(axis, line)| column.read(axis, line));
+            },
+        );
+        largest
+    }
+}
+
+/// Each group's share of a body force, if there is one.
+fn each_force(body_force: &Option<Spectrum>) -> impl Iterator<Item = Option<&[Block]>> + Send {
+    body_force.iter().flat_map(Spectrum::each).map(Some).chain(repeat(None))
+}
+
+/// Leaves all explicit forces in the workspace's fields.
+fn gather_forces(
+    terms: Terms,
+    basis: &Basis,
+    k: &Wavevector,
+    body_force: Option<&[Block]>,
+    column: &WallColumn,
+    work: &mut Workspace,
+) {
+    receive(terms, basis, k, column, work);
+    for (force, line) in
+        work.fields.iter_mut().zip(body_force.unwrap_or_default().chunks(basis.length()))
+    {
+        basis.algebra.add(force, &[(ONE, line)]);
+    }
+}
+
+impl Solver for BetweenWalls {
+    fn exchange(&self) -> &Exchange {
+        &self.transform.exchange
+    }
+
+    fn set_strategy(&mut self, strategy: Strategy) {
+        self.transform.exchange.set_strategy(strategy);
+    }
+
+    fn state(&self) -> &Arc<State> {
+        &self.steps.current
+    }
+
+    fn state_mut(&mut self) -> &mut State {
+        self.steps.current_mut()
+    }
+
+    fn write_plane(&mut self, field: usize, plane: usize, points: ArrayView2<f64>) {
+        self.transform.plane(plane).write_points(field, points);
+    }
+
+    fn expect_planes(&mut self) {
+        self.buffer = Buffer::Planes;
+    }
+
+    fn settle(&mut self) {
+        if std::mem::replace(&mut self.buffer, Buffer::Nothing) == Buffer::Planes {
+            self.project_planes();
+        }
+        if self.largest_force.is_none() {
+            self.largest_force = Some(self.transform_body_force());
+        }
+    }
+
+    fn begin_step(&mut self) -> Rates {
+        let reports = self.visit_planes(Terms::of_step(&self.equations));
+        self.buffer = Buffer::Fluxes;
+        self.sponge_losses = reports.iter().map(|report| report.sponge_losses).collect();
+        let [advection, b] = [0, 1]
+            .map(|which| reports.iter().map(|report| report.extremes[which]).fold(0.0, f64::max));
+        let force = self.largest_force.expect("the solver has settled");
+        Rates::new(advection, self.linear_rate, b.max(force) / self.spacing)
+    }
+
+    fn advance(&mut self, dt: f64, clock: Clock) {
+        let terms = Terms::of_step(&self.equations);
+        for row in 0..STAGES {
+            if self.buffer != Buffer::Fluxes {
+                self.visit_planes(terms);
+            }
+            let (basis, implicit, (current, next), [second, third]) =
+                (&self.basis, &self.implicit, self.steps.pair(), &mut self.sums);
+            let sums = next.each_mut().zip(second.each_mut()).zip(third.each_mut());
+            let storage = current.each().zip(sums).map(|(current, ((first, second), third))| {
+                Storage { current, sums: [first, second, third] }
+            });
+            let groups = self.k.iter().zip(storage).zip(each_force(&self.body_force));
+            self.transform.visit_columns(
+                terms.exchanged(),
+                &mut self.work,
+                groups,
+                |work, column, ((k, storage), body_force)| {
+                    gather_forces(terms, basis, k, body_force, column, work);
+                    basis.load(k, work);
+                    imex::update(row, dt, k, implicit, basis.algebra, storage, work);
+                    let stage = std::mem::take(&mut work.loads);
+                    basis.expand(k, &stage, work);
+                    work.loads = stage;
+                    (0..basis.field_count())
+                        .for_each(|field| column.write(field, &work.fields[field]));
+                },
+            );
+            self.buffer = Buffer::Fields;
+        }
+        self.steps.complete(clock);
+    }
+
+    fn statistics(&self) -> Statistics {
+        let (basis, team) = (&self.basis, &self.transform.team);
+        let mut work: Vec<_> = (0..team.size()).map(|_| Workspace::new(basis.length())).collect();
+        let groups =
+            self.k.iter().zip(self.steps.current.modes.each()).zip(each_force(&self.body_force));
+        let shares = team.map(&mut work, groups, |work, ((k, unknowns), body_force)| {
+            basis.expand(k, unknowns, work);
+            Meter { basis, k, work }.shares(body_force)
+        });
+        sum_up(&self.transform.exchange.comm, &self.equations, &shares, &self.sponge_losses)
+    }
+
+    fn visit_modes(&mut self, visit: &mut dyn FnMut(&Mode)) {
+        self.visit_planes(Terms::ADVECTION);
+        let (basis, viscosity) = (&self.basis, self.equations.viscosity);
+        let (fields, groups) = (
+            Fields { inbound: 0, ..Terms::ADVECTION.exchanged() },
+            self.k.iter().zip(self.steps.current.modes.each()),
+        );
+        let modes = self.transform.visit_columns(
+            fields,
+            &mut self.work,
+            groups,
+            |work, column, (k, unknowns)| {
+                receive(Terms::ADVECTION, basis, k, column, work);
+                let advection = work.fields[..3].concat();
+                basis.expand(k, unknowns, work);
+                let meter = Meter { basis, k, work };
+                let transfer = meter.power(&advection);
+                meter.modes(viscosity, transfer)
+            },
+        );
+        modes.iter().flatten().for_each(visit);
+    }
+
+    fn fetch_planes(&mut self, quantities: &[Quantity]) {
+        let are_fields = quantities
+            .iter()
+            .enumerate()
+            .all(|(place, quantity)| *quantity == Quantity::Field(place));
+        if std::mem::replace(&mut self.buffer, Buffer::Nothing) != Buffer::Fields || !are_fields {
+            self.send(quantities);
+        }
+        self.transform.carry(Fields { inbound: quantities.len(), outbound: 0 });
+    }
+
+    fn fetch_pressure(&mut self) {
+        let terms = Terms::of_pressure(&self.equations);
+        self.visit_planes(terms);
+        let (basis, pressure) = (&self.basis, &self.pressure);
+        let groups =
+            self.k.iter().zip(self.steps.current.modes.each()).zip(each_force(&self.body_force));
+        self.transform.visit_columns(
+            Fields { inbound: 1, ..terms.exchanged() },
+            &mut self.work,
+            groups,
+            |work, column, ((k, unknowns), body_force)| {
+                gather_forces(terms, basis, k, body_force, column, work);
+                pressure.solve(basis, k, unknowns, work);
+                column.write(0, &work.fields[0]);
+            },
+        );
+        self.transform.carry(Fields { inbound: 1, outbound: 0 });
+    }
+
+    fn read_plane(&mut self, fetched: usize, plane: usize, points: ArrayViewMut2<f64>) {
+        self.transform.plane(plane).read_points(fetched, points);
+    }
+}

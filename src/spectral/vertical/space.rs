@@ -1,0 +1,113 @@
+//! Bases of the continuous piecewise polynomials that meet conditions at the walls.
+//!
+//! Within an element, the *bubble* of degree n is P_(n-1) integrated once or, for a continuous
+//! slope, P_(n-2) integrated twice, so it vanishes at both ends. Each edge adds a hat function, or
+//! the two Hermite cubics. Every function and derivative has at most four Legendre terms in an
+//! element, so all Galerkin matrices are sparse at any degree.
+
+use super::Sparse;
+use crate::grid::Elements;
+
+#[derive(Clone, Copy)]
+pub enum Continuity {
+    Value = 1,
+    Slope = 2,
+}
+
+/// Unknowns go element by element: the bubbles from the highest degree down, then the value and
+/// the slope at the lower edge. Those of the top wall come last.
+pub struct Space {
+    pub size: usize,
+    /// From unknowns to the line of the function, of its slope, and if that is continuous, of its
+    /// curvature.
+    pub derivatives: Vec<Sparse>,
+    /// The unknown that is the value at the bottom and at the top, where that is free.
+    pub wall_values: [Option<usize>; 2],
+}
+
+/// Degrees and coefficients, on [-1, 1].
+type Series = Vec<(usize, f64)>;
+
+impl Space {
+    /// `fixed` says how many of the value and the slope are zero, at the bottom and at the top.
+    pub fn new(elements: &Elements, continuity: Continuity, fixed: [usize; 2]) -> Self {
+        let (order, count, points) = (continuity as usize, elements.count(), elements.points);
+        let mut entries = vec![Vec::new(); order + 1];
+        let (mut size, mut wall_values) = (0, [None; 2]);
+        let mut place = |unknown, element: usize, scale: f64, derivatives: Vec<Series>| {
+            for (times, series) in derivatives.into_iter().enumerate() {
+                let scale = scale / elements.half_height(element).powi(times as i32);
+                entries[times].extend(
+                    series
+                        .into_iter()
+                        .map(|(n, value)| (element * points + n, unknown, scale * value)),
+                );
+            }
+        };
+        for edge in 0..=count {
+            for degree in (2 * order..points).rev().filter(|_| edge < count) {
+                place(size, edge, 1.0, bubble(degree, order));
+                size += 1;
+            }
+            let wall = [0, count].into_iter().position(|wall| wall == edge);
+            for kind in wall.map_or(0, |wall| fixed[wall])..order {
+                let sides = [(edge.checked_sub(1), 1.0), ((edge < count).then_some(edge), -1.0)];
+                for (element, end) in
+                    sides.into_iter().filter_map(|(element, end)| Some((element?, end)))
+                {
+                    place(
+                        size,
+                        element,
+                        elements.half_height(element).powi(kind as i32),
+                        edge_function(order, kind, end),
+                    );
+                }
+                if let (Some(wall), 0) = (wall, kind) {
+                    wall_values[wall] = Some(size);
+                }
+                size += 1;
+            }
+        }
+        let derivatives = entries
+            .into_iter()
+            .map(|entries| Sparse::new([count * points, size], entries))
+            .collect();
+        Self { size, derivatives, wall_values }
+    }
+
+    /// From a line to its means with each function, and with each function's slope.
+    pub fn tests(&self, weights: &[f64]) -> [Sparse; 2] {
+        [0, 1].map(|times| self.derivatives[times].adjoint(weights))
+    }
+}
+
+/// The function first, then its derivatives. The integral of P_n is (P_(n+1) - P_(n-1)) / (2n + 1).
+fn bubble(degree: usize, order: usize) -> Vec<Series> {
+    let integral = |series: &Series| {
+        let mut terms = std::collections::BTreeMap::new();
+        for (n, value) in series {
+            *terms.entry(n + 1).or_default() += value / (2 * n + 1) as f64;
+            *terms.entry(n - 1).or_default() -= value / (2 * n + 1) as f64;
+        }
+        terms.into_iter().collect()
+    };
+    let mut derivatives: Vec<Series> = vec![vec![(degree - order, 1.0)]];
+    for _ in 0..order {
+        derivatives.insert(0, integral(&derivatives[0]));
+    }
+    derivatives
+}
+
+/// The function whose value (kind 0) or slope (kind 1) is 1 at `end`, and its derivatives.
+fn edge_function(order: usize, kind: usize, end: f64) -> Vec<Series> {
+    let function = match (order, kind) {
+        (1, _) => [0.5, 0.5 * end, 0.0, 0.0],
+        (_, 0) => [0.5, 0.6 * end, 0.0, -0.1 * end],
+        _ => [-end / 6.0, -0.1, end / 6.0, 0.1],
+    };
+    let derivative = |[_, p1, p2, p3]: &[f64; 4]| Some([p1 + p3, 3.0 * p2, 5.0 * p3, 0.0]);
+    let sparse = |terms: [f64; 4]| {
+        terms.into_iter().enumerate().filter(|(_, value)| *value != 0.0).collect()
+    };
+    std::iter::successors(Some(function), derivative).take(order + 1).map(sparse).collect()
+}

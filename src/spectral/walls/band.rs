@@ -1,0 +1,61 @@
+//! The plane pass takes a few elements at a time, so that they stay in cache.
+
+use std::ops::Range;
+
+use crate::block::Block;
+use crate::grid::Elements;
+use crate::legendre::Rule;
+use crate::spectral::pairing::STRIP;
+
+/// The share of a band's strips that may be padding.
+const WASTE: f64 = 0.06;
+
+/// Neighbouring elements, whose nodes are cut into strips together.
+#[derive(Clone)]
+pub struct Band {
+    pub elements: Range<usize>,
+    /// Their place in a vertical line.
+    pub coefficients: Range<usize>,
+    pub strips: usize,
+}
+
+/// Gauss's rule with 3/2 as many nodes as the degree. It is exact for a product of two fields
+/// and a test function, so nothing aliases.
+pub fn product_rule(elements: &Elements) -> Rule {
+    Rule::gauss(product_nodes(elements))
+}
+
+fn product_nodes(elements: &Elements) -> usize {
+    (3 * (elements.points - 1) + 1).div_ceil(2)
+}
+
+impl Band {
+    /// The first is the largest.
+    pub fn all(elements: &Elements) -> Vec<Self> {
+        let (count, nodes) = (elements.count(), product_nodes(elements));
+        let fills_its_strips = |each: &usize| {
+            (each * nodes) as f64 >= (1.0 - WASTE) * (each * nodes).next_multiple_of(STRIP) as f64
+        };
+        let each = (1..count).find(fills_its_strips).unwrap_or(count);
+        let band = |first: usize| {
+            let end = count.min(first + each);
+            Self {
+                elements: first..end,
+                coefficients: first * elements.points..end * elements.points,
+                strips: ((end - first) * nodes).div_ceil(STRIP),
+            }
+        };
+        (0..count).step_by(each).map(band).collect()
+    }
+
+    /// A value for each element and node of [`product_rule`], laid out like a point of each
+    /// strip's line. The padding is zero.
+    pub fn table(&self, elements: &Elements, value: impl Fn(usize, usize) -> f64) -> Vec<Block> {
+        let (mut table, nodes) = (vec![Block::ZERO; self.strips], product_nodes(elements));
+        let places = bytemuck::must_cast_slice_mut::<_, f64>(&mut table);
+        for (index, place) in places[..self.elements.len() * nodes].iter_mut().enumerate() {
+            *place = value(self.elements.start + index / nodes, index % nodes);
+        }
+        table
+    }
+}

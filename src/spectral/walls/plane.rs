@@ -1,0 +1,265 @@
+//! The work unit of the plane pass between walls: one y, a band at a time.
+//!
+//! As in the periodic plane, a *sheet* has modes in x and points in z, and a *line* holds the
+//! points in x of one strip of it.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Zip};
+
+use super::band::{Band, product_rule};
+use super::element::ElementTransform;
+use super::turn::{FromLine, ToLine};
+use crate::block::{Block, LANES};
+use crate::fft::{self, BatchFft};
+use crate::grid::Elements;
+use crate::layout::{Layout, X, Z};
+use crate::legendre::Rule;
+use crate::simd::InstructionSet;
+use crate::spectral::Capacity;
+use crate::spectral::pairing::{Pair, STRIP, Unpair};
+use crate::spectral::rows::{FromRows, ToRows};
+use crate::transpose::PlaneRows;
+
+/// What all threads share.
+pub struct PlanePlan {
+    layout: Layout,
+    instructions: InstructionSet,
+    capacity: Capacity,
+    pub bands: Vec<Band>,
+    for_products: ElementTransform,
+    for_files: ElementTransform,
+}
+
+impl PlanePlan {
+    pub fn new(
+        layout: Layout,
+        elements: &Elements,
+        capacity: Capacity,
+        instructions: InstructionSet,
+    ) -> Self {
+        let transform = |rule| ElementTransform::new(elements.points, &rule, instructions);
+        Self {
+            layout,
+            instructions,
+            capacity,
+            bands: Band::all(elements),
+            for_products: transform(product_rule(elements)),
+            for_files: transform(Rule::lobatto(elements.points)),
+        }
+    }
+
+    /// Of one thread's scratch.
+    pub fn estimate_bytes(layout: &Layout, elements: &Elements, capacity: Capacity) -> f64 {
+        let band = &Band::all(elements)[0];
+        let sheets = layout.x_blocks()
+            * (band.strips * STRIP * capacity.in_plane + band.coefficients.len() * INBOUND);
+        ((sheets + layout.points[X] * capacity.in_plane) * Block::BYTES) as f64
+    }
+
+    pub fn scratch(&self) -> PlaneScratch {
+        let (x_blocks, largest) = (self.layout.x_blocks(), &self.bands[0]);
+        let zeros = |count, length| vec![vec![Block::ZERO; length]; count];
+        PlaneScratch {
+            x_fft: fft::plan(self.layout.points[X], self.instructions),
+            coefficients: zeros(INBOUND, x_blocks * largest.coefficients.len()),
+            sheets: zeros(self.capacity.in_plane, x_blocks * largest.strips * STRIP),
+            lines: zeros(self.capacity.in_plane, self.layout.points[X]),
+            folded: Vec::new(),
+        }
+    }
+
+    pub fn unit<'a>(
+        &'a self,
+        scratch: &'a mut PlaneScratch,
+        index: usize,
+        rows: PlaneRows<'a>,
+    ) -> WallPlane<'a> {
+        let mut fields: Vec<_> = (0..self.capacity.exchanged)
+            .map(|_| Vec::with_capacity(self.layout.modes[X]))
+            .collect();
+        for (number, row) in rows.into_iter().enumerate() {
+            fields[number % self.capacity.exchanged].extend(row.chunks_mut(self.layout.blocks(Z)));
+        }
+        WallPlane { index, plan: self, scratch, rows: fields, band: &self.bands[0] }
+    }
+}
+
+/// The most fields that travel to the planes.
+const INBOUND: usize = 4;
+
+pub struct PlaneScratch {
+    x_fft: Box<dyn BatchFft>,
+    /// The band as it came, by field and then by x block.
+    coefficients: Vec<Vec<Block>>,
+    sheets: Vec<Vec<Block>>,
+    lines: Vec<Vec<Block>>,
+    folded: Vec<Block>,
+}
+
+pub struct WallPlane<'a> {
+    /// Which of the rank's planes this is.
+    pub index: usize,
+    plan: &'a PlanePlan,
+    scratch: &'a mut PlaneScratch,
+    /// By field and kx.
+    rows: Vec<Vec<&'a mut [Block]>>,
+    band: &'a Band,
+}
+
+impl<'a> WallPlane<'a> {
+    /// What follows acts on this band.
+    pub fn select(&mut self, band: usize) -> &'a Band {
+        self.band = &self.plan.bands[band];
+        self.band
+    }
+
+    fn depth(&self) -> usize {
+        self.band.strips * STRIP
+    }
+
+    fn x_modes(&self, x_block: usize) -> Range<usize> {
+        x_block * LANES..self.plan.layout.modes[X].min((x_block + 1) * LANES)
+    }
+
+    /// Points lie in no particular order.
+    pub fn lines(&mut self) -> &mut [Vec<Block>] {
+        &mut self.scratch.lines
+    }
+
+    /// Where each x lies in a line.
+    pub fn x_positions(&self) -> Vec<usize> {
+        self.scratch.x_fft.positions()
+    }
+
+    /// From a field's rows to its sheet, on the nodes for products.
+    pub fn inverse_z(&mut self, field: usize) {
+        self.synthesise(field, &self.plan.for_products);
+    }
+
+    /// What [`Self::inverse_z`] read.
+    pub fn coefficients(&self, field: usize, x_block: usize) -> &[Block] {
+        let length = self.band.coefficients.len();
+        &self.scratch.coefficients[field][x_block * length..][..length]
+    }
+
+    fn synthesise(&mut self, field: usize, transform: &ElementTransform) {
+        let (depth, Range { start, end }) = (self.depth(), self.band.coefficients.clone());
+        for x_block in 0..self.plan.layout.x_blocks() {
+            let rows = &self.rows[field][self.x_modes(x_block)];
+            let line =
+                &mut self.scratch.coefficients[field][x_block * (end - start)..][..end - start];
+            self.plan.instructions.run(ToLine { rows, start, line });
+            let sheet = &mut self.scratch.sheets[field][x_block * depth..][..depth];
+            let (values, padding) = sheet.split_at_mut(self.band.elements.len() * transform.nodes);
+            transform.synthesise(line, values);
+            // The padding is paired with true heights, whose rounding must not depend on history.
+            padding.fill(Block::ZERO);
+        }
+    }
+
+    /// From a strip of a sheet to its line.
+    pub fn inverse_x(&mut self, field: usize, strip: usize) {
+        let (depth, layout) = (self.depth(), &self.plan.layout);
+        let (sheet, line) =
+            (&self.scratch.sheets[field][strip * STRIP..], &mut self.scratch.lines[field][..]);
+        line[layout.gap(X)].fill(Block::ZERO);
+        self.plan.instructions.run(Pair { sheet, depth, modes: layout.modes[X], line });
+        self.scratch.x_fft.inverse(line);
+    }
+
+    /// From a line to a strip of its sheet, scaled for this transform and the one along y.
+    pub fn forward_x(&mut self, field: usize, strip: usize) {
+        let (depth, Layout { points: [x, y, _], modes, .. }) = (self.depth(), self.plan.layout);
+        let (sheet, line) =
+            (&mut self.scratch.sheets[field][strip * STRIP..], &mut self.scratch.lines[field][..]);
+        self.scratch.x_fft.forward(line);
+        self.plan.instructions.run(Unpair {
+            line,
+            modes: modes[X],
+            scale: 1.0 / (x * y) as f64,
+            sheet,
+            depth,
+        });
+    }
+
+    /// The coefficients of one x block of a sheet.
+    pub fn forward_z(&mut self, field: usize, x_block: usize, line: &mut [Block]) {
+        self.analyse(field, x_block, &self.plan.for_products, line);
+    }
+
+    fn analyse(
+        &mut self,
+        field: usize,
+        x_block: usize,
+        transform: &ElementTransform,
+        line: &mut [Block],
+    ) {
+        let start = x_block * self.depth();
+        transform.analyse(&self.scratch.sheets[field][start..], &mut self.scratch.folded, line);
+    }
+
+    /// Puts the coefficients of one x block into a field's rows.
+    pub fn send(&mut self, field: usize, x_block: usize, line: &[Block]) {
+        let (modes, start) = (self.x_modes(x_block), self.band.coefficients.start);
+        self.plan.instructions.run(FromLine { line, start, rows: &mut self.rows[field][modes] });
+    }
+
+    /// The index among the distinct heights of each Lobatto node of the band.
+    fn heights(&self) -> Vec<usize> {
+        self.band.coefficients.clone().map(|node| node - node / self.plan.for_files.nodes).collect()
+    }
+
+    /// The whole way from a field's rows to its values as (z, x). An edge has the mean of its two
+    /// sides, which differ for a derivative.
+    pub fn read_points(&mut self, field: usize, mut points: ArrayViewMut2<f64>) {
+        let (positions, order): (_, Vec<_>) = (self.x_positions(), (0..STRIP).collect());
+        let (mut rows, mut last) = (Array2::zeros((STRIP, positions.len())), None);
+        for band in 0..self.plan.bands.len() {
+            self.select(band);
+            self.synthesise(field, &self.plan.for_files);
+            for (strip, heights) in self.heights().chunks(STRIP).enumerate() {
+                self.inverse_x(field, strip);
+                let line = &self.scratch.lines[field];
+                self.plan.instructions.run(ToRows {
+                    line,
+                    positions: &positions,
+                    scale: 1.0,
+                    heights: &order,
+                    points: rows.view_mut(),
+                });
+                for (height, row) in heights.iter().zip(rows.rows()) {
+                    if last.replace(*height) == Some(*height) {
+                        Zip::from(points.row_mut(*height))
+                            .and(row)
+                            .for_each(|below, above| *below = (*below + above) / 2.0);
+                    } else {
+                        points.row_mut(*height).assign(&row);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The reverse of [`Self::read_points`]: the polynomials through the points.
+    pub fn write_points(&mut self, field: usize, points: ArrayView2<f64>) {
+        let positions = self.x_positions();
+        for band in 0..self.plan.bands.len() {
+            let mut line = vec![Block::ZERO; self.select(band).coefficients.len()];
+            for (strip, heights) in self.heights().chunks(STRIP).enumerate() {
+                let line = &mut self.scratch.lines[field];
+                self.plan.instructions.run(FromRows {
+                    points,
+                    heights,
+                    positions: &positions,
+                    line,
+                });
+                self.forward_x(field, strip);
+            }
+            for x_block in 0..self.plan.layout.x_blocks() {
+                self.analyse(field, x_block, &self.plan.for_files, &mut line);
+                self.send(field, x_block, &line);
+            }
+        }
+    }
+}
