@@ -30,8 +30,9 @@ test:
 	$(WITH_MPI) $(VENV)/bin/python -m pytest postprocess
 
 bench:
-	@$(INSTALL) build bench
-	$(WITH_MPI) cargo bench --locked --bench step
+	@$(INSTALL) build python faults bench
+	@$(WITH_MPI) scripts/install-peers.sh
+	$(WITH_MPI) cargo bench --locked --bench peers -- $(BENCH)
 
 lint:
 	@$(INSTALL) build python lint
@@ -41,6 +42,7 @@ lint:
 	$(VENV)/bin/ruff check --config postprocess/pyproject.toml .
 	$(VENV)/bin/ruff format --check --config postprocess/pyproject.toml .
 	$(VENV)/bin/mypy --strict --config-file postprocess/pyproject.toml postprocess/src
+	$(VENV)/bin/mypy --strict --ignore-missing-imports benches/drivers
 	shellcheck --external-sources $(SHELL_SCRIPTS)
 
 $(VENV)/bin/pip:

@@ -94,7 +94,7 @@ physics = { viscosity = 1e-3, diffusivity = 2e-3, n_squared = "2 + z", coriolis 
 walls = { top = "free-slip", buoyancy_top = "no-flux", edges = [-1, -0.6, 0.3, 1] }
 filter = { fourier.rate = 1, legendre.rate = 2 }
 sponge = { rate = 1, y = 1, top = 0.3 }
-initial = { kind = "expression", u = "sin(3*x*y + z)", v = "cos(x + 2*y*z)", w = "sin(x*z - y^2)", noise = 0.1 }
+initial = { kind = "expression", u = "sin(3*x*y + z)", v = "cos(x + 2*y*z)", w = "sin(x*z - y^2)" }
 time = { steps = 8, cfl = 0.6 }
 output = { series = { steps = 1 }, fields = { steps = 4 } }
 "#;
@@ -102,7 +102,11 @@ output = { series = { steps = 1 }, fields = { steps = 4 } }
 /// The derivative along an axis of the function that has these nodes, as a matrix.
 fn differentiate(field: &Array3<f64>, axis: usize, matrix: &Array2<f64>) -> Array3<f64> {
     let mut result = field.clone();
-    result.lanes_mut(Axis(axis)).into_iter().for_each(|mut line| line.assign(&matrix.dot(&line)));
+    for (mut slopes, values) in
+        result.lanes_mut(Axis(axis)).into_iter().zip(field.lanes(Axis(axis)))
+    {
+        slopes.assign(&matrix.dot(&values));
+    }
     result
 }
 

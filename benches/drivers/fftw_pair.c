@@ -1,5 +1,5 @@
-/* Times FFTW-MPI's real forward and inverse transform of a cube, and prints JSON.
- * Usage: mpirun -n P fftw_pair SIZE REPEATS in-place|out-of-place WISDOM_FILE
+/* Times FFTW-MPI's real forward and inverse transform of a box, and prints JSON.
+ * Usage: mpirun -n P fftw_pair SLOW,MIDDLE,FAST REPEATS in-place|out-of-place WISDOM_FILE
  *
  * As in `virvel bench transform`, the time is the median over the repeats of the slowest rank's,
  * and the error is what all pairs together have left. Unlike there, the scaling is not timed. */
@@ -10,37 +10,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A rank's planes of the cube. FFTW pads each row to hold size / 2 + 1 complex values. */
+/* A rank's planes of the box. FFTW pads each row to hold fast / 2 + 1 complex values. */
 struct slab {
-    ptrdiff_t size, planes, first_plane;
+    ptrdiff_t slow, middle, fast, planes, first_plane;
     double *values;
 };
 
 static double *row_of(struct slab slab, ptrdiff_t row) {
-    return slab.values + row * 2 * (slab.size / 2 + 1);
+    return slab.values + row * 2 * (slab.fast / 2 + 1);
 }
 
 /* The field of `virvel bench transform`, so that the errors compare. */
 static double rough(struct slab slab, ptrdiff_t row, ptrdiff_t x) {
-    uint32_t index = (slab.first_plane * slab.size + row) * slab.size + x;
+    uint32_t index = (slab.first_plane * slab.middle + row) * slab.fast + x;
     return (uint32_t)(index * 2654435761u) / 0x1p31 - 1;
 }
 
 static void fill(struct slab slab) {
-    for (ptrdiff_t row = 0; row < slab.planes * slab.size; row++)
-        for (ptrdiff_t x = 0; x < slab.size; x++) row_of(slab, row)[x] = rough(slab, row, x);
+    for (ptrdiff_t row = 0; row < slab.planes * slab.middle; row++)
+        for (ptrdiff_t x = 0; x < slab.fast; x++) row_of(slab, row)[x] = rough(slab, row, x);
 }
 
 static void normalise(struct slab slab) {
-    double scale = 1 / pow(slab.size, 3);
-    for (ptrdiff_t row = 0; row < slab.planes * slab.size; row++)
-        for (ptrdiff_t x = 0; x < slab.size; x++) row_of(slab, row)[x] *= scale;
+    double scale = 1.0 / (slab.slow * slab.middle * slab.fast);
+    for (ptrdiff_t row = 0; row < slab.planes * slab.middle; row++)
+        for (ptrdiff_t x = 0; x < slab.fast; x++) row_of(slab, row)[x] *= scale;
 }
 
 static double largest_error(struct slab slab) {
     double largest = 0;
-    for (ptrdiff_t row = 0; row < slab.planes * slab.size; row++) {
-        for (ptrdiff_t x = 0; x < slab.size; x++) {
+    for (ptrdiff_t row = 0; row < slab.planes * slab.middle; row++) {
+        for (ptrdiff_t x = 0; x < slab.fast; x++) {
             double error = fabs(row_of(slab, row)[x] - rough(slab, row, x));
             largest = isnan(error) ? INFINITY : fmax(largest, error);
         }
@@ -81,15 +81,16 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(world, &rank);
     fftw_mpi_init();
-    require(argc == 5, "give SIZE REPEATS in-place|out-of-place WISDOM_FILE");
-    int size = atoi(argv[1]), repeats = atoi(argv[2]), in_place = !strcmp(argv[3], "in-place");
+    require(argc == 5, "give SLOW,MIDDLE,FAST REPEATS in-place|out-of-place WISDOM_FILE");
+    struct slab slab = {0};
+    int repeats = atoi(argv[2]), in_place = !strcmp(argv[3], "in-place");
     const char *wisdom = argv[4];
-    require(size > 0 && repeats > 0, "SIZE and REPEATS must be positive");
+    sscanf(argv[1], "%td,%td,%td", &slab.slow, &slab.middle, &slab.fast);
+    ptrdiff_t n0 = slab.slow, n1 = slab.middle, n2 = slab.fast, columns, first_column;
+    require(n0 > 0 && n1 > 0 && n2 > 0 && repeats > 0, "the sizes and REPEATS must be positive");
 
-    struct slab slab = {.size = size};
-    ptrdiff_t columns, first_column;
     ptrdiff_t capacity = fftw_mpi_local_size_3d_transposed(
-        size, size, size / 2 + 1, world, &slab.planes, &slab.first_plane, &columns, &first_column);
+        n0, n1, n2 / 2 + 1, world, &slab.planes, &slab.first_plane, &columns, &first_column);
     fftw_complex *modes = fftw_alloc_complex(capacity);
     slab.values = in_place ? (double *)modes : fftw_alloc_real(2 * capacity);
     require(modes && slab.values, "out of memory");
@@ -98,9 +99,9 @@ int main(int argc, char **argv) {
     if (rank == 0) fftw_import_wisdom_from_filename(wisdom);
     fftw_mpi_broadcast_wisdom(world);
     unsigned flags = FFTW_MEASURE | FFTW_DESTROY_INPUT;
-    fftw_plan forward = fftw_mpi_plan_dft_r2c_3d(size, size, size, slab.values, modes, world,
+    fftw_plan forward = fftw_mpi_plan_dft_r2c_3d(n0, n1, n2, slab.values, modes, world,
                                                  flags | FFTW_MPI_TRANSPOSED_OUT);
-    fftw_plan inverse = fftw_mpi_plan_dft_c2r_3d(size, size, size, modes, slab.values, world,
+    fftw_plan inverse = fftw_mpi_plan_dft_c2r_3d(n0, n1, n2, modes, slab.values, world,
                                                  flags | FFTW_MPI_TRANSPOSED_IN);
     require(forward && inverse, "FFTW has no plan");
     fftw_mpi_gather_wisdom(world);

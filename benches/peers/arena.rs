@@ -1,0 +1,104 @@
+//! Starts the contenders in a scratch directory, and reads what they measured.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::table::Samples;
+
+pub const VIRVEL: &str = env!("CARGO_BIN_EXE_virvel");
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// One turn of one contender.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Sample {
+    #[serde(alias = "seconds_per_pair")]
+    pub seconds: f64,
+    /// What it computed: an energy, or a transform's error.
+    #[serde(alias = "max_error")]
+    pub figure: f64,
+    /// The ranks' summed peak memory.
+    #[serde(default)]
+    pub bytes: f64,
+}
+
+pub struct Arena {
+    rounds: usize,
+    scratch: TempDir,
+}
+
+impl Arena {
+    pub fn new(rounds: usize) -> Self {
+        Self { rounds, scratch: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// A machine's speed drifts, so the contenders take turns.
+    pub fn interleave<const COUNT: usize>(
+        &self,
+        contenders: [&dyn Fn() -> Sample; COUNT],
+    ) -> [Samples; COUNT] {
+        let rounds: Vec<_> = (0..self.rounds).map(|_| contenders.map(|turn| turn())).collect();
+        std::array::from_fn(|index| Samples(rounds.iter().map(|round| round[index]).collect()))
+    }
+
+    pub fn mpirun(&self, ranks: usize) -> Command {
+        self.launch(Command::new("mpirun"), ranks)
+    }
+
+    pub fn launch(&self, mut launcher: Command, ranks: usize) -> Command {
+        launcher.args(["-n", &ranks.to_string()]).current_dir(self.scratch.path());
+        launcher
+            .env("OMP_NUM_THREADS", "1")
+            .env_remove("OPENBLAS_CORETYPE")
+            .env_remove("OPENBLAS_L2_SIZE");
+        launcher
+    }
+
+    /// The time is that of a step, and the figure the last kinetic energy.
+    pub fn virvel(&self, mut launcher: Command, case: &str, options: &str) -> Sample {
+        let run = self.path("run");
+        fs::write(self.path("case.toml"), case).unwrap();
+        output(
+            launcher
+                .args([VIRVEL, "run", "case.toml", "--out", "run"])
+                .args(options.split_whitespace()),
+        );
+        let summary: Value =
+            serde_json::from_slice(&fs::read(run.join("summary.json")).unwrap()).unwrap();
+        let series = csv::Reader::from_path(run.join("series.csv")).unwrap();
+        let last: HashMap<String, f64> = series.into_deserialize().last().unwrap().unwrap();
+        fs::remove_dir_all(run).unwrap();
+        let number = |key: &str| summary[key].as_f64().unwrap();
+        Sample {
+            seconds: number("seconds_per_step"),
+            figure: last["kinetic_energy"],
+            bytes: number("peak_memory_bytes"),
+        }
+    }
+}
+
+pub fn output(command: &mut Command) -> Vec<u8> {
+    let output = command.stderr(Stdio::inherit()).output();
+    let output = output.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    assert!(output.status.success(), "{command:?} ended with {}", output.status);
+    output.stdout
+}
+
+/// From the JSON that a command prints last.
+pub fn sample(command: &mut Command) -> Sample {
+    let text = String::from_utf8(output(command)).unwrap();
+    let json = &text[text.rfind('{').unwrap_or(0)..];
+    serde_json::from_str(json).unwrap_or_else(|error| panic!("{error} in {text}"))
+}
