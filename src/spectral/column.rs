@@ -26,7 +26,7 @@ impl ColumnScratch {
             fft,
             slots: layout.slots(Y),
             gap: layout.gap(Y),
-            lines: vec![vec![Block::ZERO; layout.points[Y]]; capacity.exchanged],
+            lines: vec![vec![Block::ZERO; layout.points[Y]]; capacity.in_plane],
         }
     }
 
@@ -51,8 +51,15 @@ pub struct Column<'a, 'b> {
 impl Column<'_, '_> {
     /// Where each ky lies in a line, and the first `COUNT` lines.
     pub fn lines<const COUNT: usize>(&mut self) -> (&[usize], [&mut [Block]; COUNT]) {
-        let lines = self.scratch.lines.first_chunk_mut().expect("within the capacity");
-        (&self.scratch.slots, lines.each_mut().map(Vec::as_mut_slice))
+        self.lines_at(std::array::from_fn(|index| index))
+    }
+
+    pub fn lines_at<const COUNT: usize>(
+        &mut self,
+        indices: [usize; COUNT],
+    ) -> (&[usize], [&mut [Block]; COUNT]) {
+        let lines = self.scratch.lines.get_disjoint_mut(indices).expect("within the capacity");
+        (&self.scratch.slots, lines.map(Vec::as_mut_slice))
     }
 
     /// Fills the first lines with the modes of what the planes sent.

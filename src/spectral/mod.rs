@@ -20,6 +20,7 @@ pub use spectrum::Spectrum;
 
 use self::column::ColumnScratch;
 use self::plane::PlaneScratch;
+use crate::block::Block;
 use crate::error::Result;
 use crate::layout::{Group, Layout};
 use crate::progress::Phase;
@@ -31,6 +32,7 @@ use crate::transpose::{Fields, Transposer};
 #[derive(Clone, Copy)]
 pub struct Capacity {
     pub exchanged: usize,
+    /// In the scratch of a plane, and of a column. No fewer than are exchanged.
     pub in_plane: usize,
 }
 
@@ -65,6 +67,12 @@ impl Transform {
     /// This rank's groups, in the order in which passes visit them and spectra store them.
     pub fn groups(&self) -> &[Group] {
         &self.groups
+    }
+
+    /// Arranges a value for each x as the points of a plane's line lie, and a value for each z
+    /// as the lanes of each strip do.
+    pub fn in_line_order(&self, along_x: &[f64], along_z: &[f64]) -> (Vec<f64>, Vec<Block>) {
+        self.planes.in_line_order(along_x, along_z)
     }
 
     pub fn visit_columns(&mut self, mut visit: impl FnMut(&mut Column)) {

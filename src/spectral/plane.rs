@@ -84,6 +84,19 @@ impl PlaneScratch {
         Plane { index, scratch: self, rows }
     }
 
+    pub fn in_line_order(&self, along_x: &[f64], along_z: &[f64]) -> (Vec<f64>, Vec<Block>) {
+        let mut by_position = vec![0.0; along_x.len()];
+        for (position, value) in self.x_positions.iter().zip(along_x) {
+            by_position[*position] = *value;
+        }
+        let mut by_strip = vec![Block::ZERO; self.depth / STRIP];
+        for (lane, z) in bytemuck::must_cast_slice_mut(&mut by_strip).iter_mut().zip(&self.heights)
+        {
+            *lane = along_z[*z];
+        }
+        (by_position, by_strip)
+    }
+
     fn sheet(&self, field: usize) -> Range<usize> {
         let blocks = self.layout.x_blocks() * self.depth;
         field * blocks..(field + 1) * blocks
@@ -121,6 +134,11 @@ pub struct Outlet<'a, 'b, const COUNT: usize> {
 
 impl<'a, const COUNT: usize> Outlet<'a, '_, COUNT> {
     #[inline(always)]
+    pub fn z_modes(&self) -> Range<usize> {
+        0..self.slots.len()
+    }
+
+    #[inline(always)]
     pub fn input(&self, field: usize, z_mode: usize) -> &'a Block {
         &self.lines[field][self.slots[z_mode]]
     }
@@ -141,11 +159,16 @@ impl<'a> Plane<'a> {
         0..self.scratch.layout.x_blocks()
     }
 
-    /// The first `COUNT` lines. Points lie in no particular order, and the last strip is filled
-    /// up with zeros, to rounding.
-    pub fn lines<const COUNT: usize>(&mut self) -> [&mut [Block]; COUNT] {
-        let lines = self.scratch.lines.first_chunk_mut().expect("within the capacity");
-        lines.each_mut().map(Vec::as_mut_slice)
+    /// Points lie in the order of [`super::Transform::in_line_order`], and the last strip is
+    /// filled up with zeros, to rounding.
+    pub fn lines<const COUNT: usize>(&mut self, indices: [usize; COUNT]) -> [&mut [Block]; COUNT] {
+        let lines = self.scratch.lines.get_disjoint_mut(indices).expect("within the capacity");
+        lines.map(Vec::as_mut_slice)
+    }
+
+    /// One x block of the rows as they stand, to be changed in place.
+    pub fn rows(&mut self, x_block: usize) -> Outlet<'_, 'a, 0> {
+        self.forward_z(0, x_block)
     }
 
     /// From a field's rows to its sheet.
@@ -270,7 +293,7 @@ impl Kernel for Scatter<'_, '_> {
 
     #[inline(always)]
     fn run<V: Vector>(mut self) {
-        for z_mode in 0..self.outlet.slots.len() {
+        for z_mode in self.outlet.z_modes() {
             let (from, to) = (self.outlet.input(0, z_mode), self.outlet.output(self.field, z_mode));
             for part in 0..V::PARTS {
                 Complex::<V>::load(from, part).store(to, part);

@@ -1,6 +1,7 @@
 //! A rank's share of the retained modes of several fields.
 
 use std::ops::Range;
+use std::slice::{ChunksExact, ChunksExactMut};
 
 use num_complex::Complex64;
 
@@ -47,15 +48,14 @@ impl Spectrum {
         &mut self.blocks[range]
     }
 
-    /// The blocks of one group, for each ky.
-    pub fn group<const FIELDS: usize>(&self, index: usize) -> &[[Block; FIELDS]] {
-        assert_eq!(FIELDS, self.fields);
-        self.blocks(index).as_chunks().0
+    /// The fields of one group, for each ky. Only with a periodic z.
+    pub fn group(&self, index: usize) -> ChunksExact<'_, Block> {
+        self.blocks(index).chunks_exact(self.fields)
     }
 
-    pub fn group_mut<const FIELDS: usize>(&mut self, index: usize) -> &mut [[Block; FIELDS]] {
-        assert_eq!(FIELDS, self.fields);
-        self.blocks_mut(index).as_chunks_mut().0
+    pub fn group_mut(&mut self, index: usize) -> ChunksExactMut<'_, Block> {
+        let fields = self.fields;
+        self.blocks_mut(index).chunks_exact_mut(fields)
     }
 
     /// The global numbers of the columns held. Through these, files need not know of lanes.

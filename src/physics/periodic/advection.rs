@@ -12,55 +12,17 @@
 //!
 //! A plane knows kx and kz, so it forms a and c, and sends back only four fields: a, c, uv, vw.
 
-use super::wavenumbers::{AxisTables, project};
-use crate::block::{Block, LANES, Lanes};
-use crate::grid::Grid;
-use crate::simd::{Complex, InstructionSet, Kernel, Vector};
-use crate::spectral::{Outlet, Plane};
+use super::lines::{A, C, FLUXES, Lines, PRODUCTS, UV, VW};
+use super::peak::Peak;
+use super::wavenumbers::project;
+use crate::block::{Block, Lanes};
+use crate::simd::{Complex, Kernel, Vector};
+use crate::spectral::{Column, Outlet};
 
-pub const PRODUCTS: usize = 5;
-pub const FLUXES: usize = 4;
-
-/// Turns a plane of u, v and w into its four fluxes. Returns the largest
-/// |u|/dx + |v|/dy + |w|/dz on the plane, or infinity if any value is not finite.
-pub fn form_fluxes(
-    plane: &mut Plane,
-    grid: &Grid,
-    k: &AxisTables,
-    instructions: InstructionSet,
-) -> f64 {
-    let scale = 1.0 / grid.point_count();
-    let per_spacing = [0, 1, 2].map(|axis| 1.0 / grid.spacing(axis));
-    let mut rate = 0.0_f64;
-    (0..3).for_each(|component| plane.inverse_z(component));
-    for strip in plane.strips() {
-        (0..3).for_each(|component| plane.inverse_x(component, strip));
-        rate = rate.max(instructions.run(Multiply { lines: plane.lines(), per_spacing }));
-        (0..PRODUCTS).for_each(|product| plane.forward_x(product, strip, scale));
-    }
-    for x_block in plane.x_blocks() {
-        instructions.run(Combine {
-            outlet: plane.forward_z(0, x_block),
-            kx: &k.x[x_block],
-            kz: &k.z,
-        });
-    }
-    rate
-}
-
-/// The solenoidal part of -u.grad(u) for one mode, from its fluxes.
-#[inline(always)]
-pub fn tendency<V: Vector>(k: [V; 3], [a, c, uv, vw]: [Complex<V>; FLUXES]) -> [Complex<V>; 3] {
-    let [kx, ky, kz] = k;
-    let [x, y, z] = project(k, [uv.mul_add(ky, a), uv.mul_add(kx, vw * kz), vw.mul_add(ky, c)]);
-    let zero = Complex::zero();
-    [zero.sub_i(x), zero.sub_i(y), zero.sub_i(z)]
-}
-
-/// From u, v, w to uu - vv, ww - vv, uw, uv, vw.
-struct Multiply<'a> {
-    lines: [&'a mut [Block]; PRODUCTS],
-    per_spacing: [f64; 3],
+/// From u, v, w to uu - vv, ww - vv, uw, uv, vw. Returns the largest |u|/dx + |v|/dy + |w|/dz.
+pub struct Multiply<'a> {
+    pub lines: [&'a mut [Block]; PRODUCTS],
+    pub per_spacing: [f64; 3],
 }
 
 impl Kernel for Multiply<'_> {
@@ -73,16 +35,14 @@ impl Kernel for Multiply<'_> {
             self.lines.map(|line| &mut bytemuck::must_cast_slice_mut::<_, Lanes>(line)[..length]);
         let [per_dx, per_dy, per_dz] = self.per_spacing;
         let (per_dx, per_dy, per_dz) = (V::splat(per_dx), V::splat(per_dy), V::splat(per_dz));
-        // A maximum may drop a NaN, but a sum keeps it.
-        let (mut largest, mut sum) = (V::splat(0.0), V::splat(0.0));
+        let mut rate = Peak::new();
         #[expect(clippy::needless_range_loop, reason = "it indexes five lines")]
         for at in 0..length {
             for part in 0..V::PARTS {
                 let u = V::load(&lines[0][at], part);
                 let v = V::load(&lines[1][at], part);
                 let w = V::load(&lines[2][at], part);
-                let rate = u.abs().mul_add(per_dx, v.abs().mul_add(per_dy, w.abs() * per_dz));
-                (largest, sum) = (largest.max(rate), sum + rate);
+                rate.include(u.abs().mul_add(per_dx, v.abs().mul_add(per_dy, w.abs() * per_dz)));
                 let products =
                     [v.neg_mul_add(v, u * u), v.neg_mul_add(v, w * w), u * w, u * v, v * w];
                 for field in 0..PRODUCTS {
@@ -90,22 +50,17 @@ impl Kernel for Multiply<'_> {
                 }
             }
         }
-        let [mut largests, mut sums] = [[0.0; LANES]; 2];
-        largest.store(&mut largests, 0);
-        sum.store(&mut sums, 0);
-        if sums.iter().all(|sum| sum.is_finite()) {
-            largests.into_iter().fold(0.0, f64::max)
-        } else {
-            f64::INFINITY
-        }
+        rate.value()
     }
 }
 
 /// From the five products to a, c, uv, vw.
-struct Combine<'a, 'b> {
-    outlet: Outlet<'a, 'b, PRODUCTS>,
-    kx: &'a Lanes,
-    kz: &'a [f64],
+pub struct Combine<'a, 'b> {
+    pub outlet: Outlet<'a, 'b, PRODUCTS>,
+    pub kx: &'a Lanes,
+    pub kz: &'a [f64],
+    /// Whether the rows of a and c already hold forces.
+    pub adds: bool,
 }
 
 impl Kernel for Combine<'_, '_> {
@@ -122,11 +77,56 @@ impl Kernel for Combine<'_, '_> {
                 let uw = Complex::<V>::load(outlet.input(2, mode), part);
                 let uv = Complex::<V>::load(outlet.input(3, mode), part);
                 let vw = Complex::<V>::load(outlet.input(4, mode), part);
-                uu.mul_add(kx, uw * kz).store(outlet.output(0, mode), part);
-                uw.mul_add(kx, ww * kz).store(outlet.output(1, mode), part);
-                uv.store(outlet.output(2, mode), part);
-                vw.store(outlet.output(3, mode), part);
+                let (mut a, mut c) = (uu.mul_add(kx, uw * kz), uw.mul_add(kx, ww * kz));
+                if self.adds {
+                    a = a + Complex::load(outlet.output(A, mode), part);
+                    c = c + Complex::load(outlet.output(C, mode), part);
+                }
+                a.store(outlet.output(A, mode), part);
+                c.store(outlet.output(C, mode), part);
+                uv.store(outlet.output(UV, mode), part);
+                vw.store(outlet.output(VW, mode), part);
             }
         }
+    }
+}
+
+/// The outbound fields of the velocity, on one group of columns.
+pub struct Fluxes<'a> {
+    /// Where each ky lies in a line.
+    pub slots: &'a [usize],
+    pub lines: [&'a mut [Block]; FLUXES],
+    g: Option<&'a [Block]>,
+}
+
+impl<'a> Fluxes<'a> {
+    pub fn of(column: &'a mut Column, lines: Lines) -> Self {
+        let (slots, [a, c, uv, vw, g]) = column.lines_at([A, C, UV, VW, lines.g()]);
+        Self { slots, lines: [a, c, uv, vw], g: lines.has_g.then_some(g) }
+    }
+
+    #[inline(always)]
+    pub fn load<V: Vector>(&self, line: usize, slot: usize, part: usize) -> Complex<V> {
+        Complex::load(&self.lines[line][slot], part)
+    }
+
+    #[inline(always)]
+    pub fn plus_g<V: Vector>(&self, flux: Complex<V>, slot: usize, part: usize) -> Complex<V> {
+        match self.g {
+            Some(g) => flux + Complex::load(&g[slot], part),
+            None => flux,
+        }
+    }
+
+    /// The solenoidal part of -u.grad(u) and of the forces, for one mode.
+    #[inline(always)]
+    pub fn tendency<V: Vector>(&self, k: [V; 3], slot: usize, part: usize) -> [Complex<V>; 3] {
+        let [kx, ky, kz] = k;
+        let (a, c) = (self.load(A, slot, part), self.load(C, slot, part));
+        let (uv, vw) = (self.load::<V>(UV, slot, part), self.load::<V>(VW, slot, part));
+        let along_y = self.plus_g(uv.mul_add(kx, vw * kz), slot, part);
+        let [x, y, z] = project(k, [uv.mul_add(ky, a), along_y, vw.mul_add(ky, c)]);
+        let zero = Complex::zero();
+        [zero.sub_i(x), zero.sub_i(y), zero.sub_i(z)]
     }
 }

@@ -1,9 +1,23 @@
 //! The triply periodic box.
 
 mod advection;
+mod body_force;
+mod buoyancy;
+mod damping;
+mod forcing;
+mod linear;
+mod lines;
+mod modes;
+mod peak;
+mod planes;
+mod pressure;
+mod quantities;
 mod rk4;
+mod settle;
 mod solver;
+mod sponge;
 mod statistics;
+mod step;
 #[cfg(test)]
 mod tests;
 mod wavenumbers;

@@ -1,6 +1,6 @@
 //! The classical Runge-Kutta scheme with an integrating factor (Lawson, 1967).
 //!
-//! For du/dt = N(u) - nu k^2 u, with E = exp(-nu k^2 dt / 2):
+//! For du/dt = N(u) - r u, with r a mode's damping rate and E = exp(-r dt / 2):
 //!
 //! ```text
 //! n1 = N(u)    n2 = N(E (u + dt/2 n1))    n3 = N(E u + dt/2 n2)    n4 = N(E^2 u + dt E n3)
@@ -9,9 +9,12 @@
 //!
 //! The argument of each N goes straight into the inverse transform and is never stored.
 
-use super::advection::{FLUXES, tendency};
+use std::slice::{ChunksExact, ChunksExactMut};
+
+use super::advection::Fluxes;
 use super::wavenumbers::GroupTables;
-use crate::block::Block;
+use crate::block::{Block, Lanes};
+use crate::physics::BUOYANCY;
 use crate::simd::{Complex, Kernel, Vector};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,63 +27,114 @@ pub enum Stage {
 
 impl Stage {
     pub const ALL: [Self; 4] = [Self::First, Self::Second, Self::Third, Self::Last];
+
+    /// Adds this stage's term to `next`. Returns the next stage's argument: after the last stage,
+    /// that of the next step.
+    #[inline(always)]
+    fn take<V: Vector>(
+        self,
+        [whole, half, third, sixth]: [V; 4],
+        (n, e): (Complex<V>, V),
+        (u, next): (&Block, &mut Block),
+        part: usize,
+    ) -> Complex<V> {
+        let (argument, sum) = match self {
+            Self::First => {
+                let u = Complex::load(u, part);
+                (n.mul_add(half, u) * e, n.mul_add(sixth, u) * (e * e))
+            }
+            Self::Second => (
+                n.mul_add(half, Complex::load(u, part) * e),
+                n.mul_add(third * e, Complex::load(next, part)),
+            ),
+            Self::Third => (
+                n.mul_add(whole, Complex::load(u, part) * e) * e,
+                n.mul_add(third * e, Complex::load(next, part)),
+            ),
+            Self::Last => {
+                let sum = n.mul_add(sixth, Complex::load(next, part));
+                (sum, sum)
+            }
+        };
+        sum.store(next, part);
+        argument
+    }
 }
 
-/// One stage on one group of columns. The lines come holding the fluxes, and leave holding the
-/// next stage's velocity: after the last stage, that of the next step.
+#[inline(always)]
+fn fractions<V: Vector>(dt: f64) -> [V; 4] {
+    [V::splat(dt), V::splat(dt / 2.0), V::splat(dt / 3.0), V::splat(dt / 6.0)]
+}
+
+/// One stage on one group of columns.
 pub struct Update<'a> {
     pub stage: Stage,
     pub dt: f64,
     pub k: GroupTables<'a>,
     /// The factors of E along each axis.
     pub decay: GroupTables<'a>,
-    pub slots: &'a [usize],
-    pub lines: [&'a mut [Block]; FLUXES],
-    pub velocity: &'a [[Block; 3]],
+    pub current: ChunksExact<'a, Block>,
     /// The terms of `next` that are known so far.
-    pub next: &'a mut [[Block; 3]],
+    pub next: ChunksExactMut<'a, Block>,
 }
 
-impl Kernel for Update<'_> {
+/// The lines come holding the fluxes, and the first three leave holding the next argument.
+pub struct UpdateVelocity<'a> {
+    pub update: Update<'a>,
+    pub fluxes: Fluxes<'a>,
+    /// Hyperviscosity's factor of E, for each ky.
+    pub hyper_decay: Option<&'a [Lanes]>,
+}
+
+impl Kernel for UpdateVelocity<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<V: Vector>(self) {
-        let Self { stage, dt, k, decay, slots, lines, velocity, next } = self;
-        let (whole, half) = (V::splat(dt), V::splat(dt / 2.0));
-        let (third, sixth) = (V::splat(dt / 3.0), V::splat(dt / 6.0));
-        for (mode, slot) in slots.iter().copied().enumerate() {
+        let Self { update: Update { stage, dt, k, decay, current, next }, fluxes, hyper_decay } =
+            self;
+        let dt = fractions::<V>(dt);
+        for (mode, (current, next)) in current.zip(next).enumerate() {
+            let (slot, current, next) = (fluxes.slots[mode], &current[..3], &mut next[..3]);
             for part in 0..V::PARTS {
-                let mut fluxes = [Complex::<V>::zero(); FLUXES];
-                for (flux, line) in fluxes.iter_mut().zip(&lines) {
-                    *flux = Complex::load(&line[slot], part);
-                }
-                let tendencies = tendency(k.at(mode, part), fluxes);
+                let tendencies = fluxes.tendency(k.at(mode, part), slot, part);
                 let [ex, ey, ez] = decay.at::<V>(mode, part);
-                let e = ex * ey * ez;
-                for (field, n) in tendencies.into_iter().enumerate() {
-                    let (u, next) = (&velocity[mode][field], &mut next[mode][field]);
-                    let (argument, sum) = match stage {
-                        Stage::First => {
-                            let u = Complex::load(u, part);
-                            (n.mul_add(half, u) * e, n.mul_add(sixth, u) * (e * e))
-                        }
-                        Stage::Second => (
-                            n.mul_add(half, Complex::load(u, part) * e),
-                            n.mul_add(third * e, Complex::load(next, part)),
-                        ),
-                        Stage::Third => (
-                            n.mul_add(whole, Complex::load(u, part) * e) * e,
-                            n.mul_add(third * e, Complex::load(next, part)),
-                        ),
-                        Stage::Last => {
-                            let sum = n.mul_add(sixth, Complex::load(next, part));
-                            (sum, sum)
-                        }
-                    };
-                    argument.store(&mut lines[field][slot], part);
-                    sum.store(next, part);
+                let mut e = ex * ey * ez;
+                if let Some(hyper_decay) = hyper_decay {
+                    e = e * V::load(&hyper_decay[mode], part);
                 }
+                for (field, n) in tendencies.into_iter().enumerate() {
+                    let argument =
+                        stage.take(dt, (n, e), (&current[field], &mut next[field]), part);
+                    argument.store(&mut fluxes.lines[field][slot], part);
+                }
+            }
+        }
+    }
+}
+
+pub struct UpdateBuoyancy<'a> {
+    pub update: Update<'a>,
+    pub slots: &'a [usize],
+    /// d, vb, and the line for the next argument.
+    pub lines: [&'a mut [Block]; 3],
+}
+
+impl Kernel for UpdateBuoyancy<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector>(self) {
+        let Update { stage, dt, k, decay, current, next } = self.update;
+        let (dt, [d, vb, arguments]) = (fractions::<V>(dt), self.lines);
+        for (mode, (current, next)) in current.zip(next).enumerate() {
+            let slot = self.slots[mode];
+            for part in 0..V::PARTS {
+                let (d, vb) = (Complex::load(&d[slot], part), Complex::load(&vb[slot], part));
+                let n = Complex::zero().sub_i(vb.mul_add(V::splat(k.y[mode]), d));
+                let [ex, ey, ez] = decay.at::<V>(mode, part);
+                let blocks = (&current[BUOYANCY], &mut next[BUOYANCY]);
+                stage.take(dt, (n, ex * ey * ez), blocks, part).store(&mut arguments[slot], part);
             }
         }
     }

@@ -1,69 +1,144 @@
-//! Volume means, from the modes by Parseval's theorem.
+//! Volume means, from the modes by Parseval's theorem, and the sponge's from the planes.
 
-use super::wavenumbers::{AxisTables, GroupTables, dot};
+use std::slice::ChunksExact;
+
+use super::Periodic;
+use super::damping::Hyperviscosity;
+use super::wavenumbers::{
+    GroupTables, curl, dot, load_vector, multiplicity, overlap, squared, vector_overlap,
+};
 use crate::block::{Block, LANES, Lanes};
-use crate::physics::Statistics;
+use crate::layout::Z;
+use crate::physics::{BUOYANCY, Statistics};
 use crate::simd::{Complex, Kernel, Vector};
-use crate::spectral::{ExactSum, Spectrum, Transform};
+use crate::spectral::ExactSum;
 
-pub fn measure(
-    transform: &Transform,
-    velocity: &Spectrum,
-    k: &AxisTables,
-    viscosity: f64,
-) -> Statistics {
-    let mut sums: [ExactSum; 3] = Default::default();
-    for (index, group) in transform.groups().iter().enumerate() {
-        let squares = Squares { k: k.of(*group), velocity: velocity.group(index) };
-        for (sum, lanes) in sums.iter_mut().zip(transform.exchange.instructions.run(squares)) {
-            // A mode with kx > 0 also stands for its conjugate, which is not stored.
-            for (x_mode, square) in transform.exchange.layout.x_modes(*group).zip(lanes) {
-                sum.add(if x_mode == 0 { square } else { 2.0 * square });
+/// The sums over modes come first.
+#[derive(Clone, Copy)]
+enum Sum {
+    Speed,
+    Vorticity,
+    Divergence,
+    Hyper,
+    Filter,
+    Work,
+    Flux,
+    Buoyancy,
+    BuoyancyGradient,
+    BuoyancyFilter,
+    Sponge,
+    BuoyancySponge,
+    VerticalDrag,
+    MeanW,
+}
+
+const OVER_MODES: usize = Sum::Sponge as usize;
+const SUMS: usize = Sum::MeanW as usize + 1;
+
+impl Periodic {
+    pub(super) fn measure(&self) -> Statistics {
+        let mut sums: [ExactSum; SUMS] = Default::default();
+        self.sum_modes(&mut sums);
+        for survey in &self.surveys {
+            let [u, v, w, b] = survey.sponge_loss;
+            sums[Sum::Sponge as usize].add(u + v + w);
+            sums[Sum::BuoyancySponge as usize].add(b);
+            sums[Sum::VerticalDrag as usize].add(survey.sponge_drag[Z]);
+        }
+        sums[Sum::MeanW as usize].add(self.mean_w().unwrap_or(0.0));
+        let totals = ExactSum::totals(&self.transform.exchange.comm, sums);
+        let total = |sum: Sum| totals[sum as usize];
+        let diffusivity = self.equations.buoyancy.as_ref().map_or(0.0, |b| b.diffusivity);
+        Statistics {
+            kinetic_energy: total(Sum::Speed) / 2.0,
+            enstrophy: total(Sum::Vorticity) / 2.0,
+            divergence: total(Sum::Divergence).sqrt(),
+            dissipation: self.equations.viscosity * total(Sum::Vorticity),
+            hyper_dissipation: total(Sum::Hyper),
+            filter_dissipation: total(Sum::Filter),
+            // Less the work of the mean pressure gradient that holds the mean w against it.
+            sponge_dissipation: total(Sum::Sponge) - total(Sum::MeanW) * total(Sum::VerticalDrag),
+            forcing_power: self.band.as_ref().map_or(0.0, |band| band.power),
+            body_force_power: total(Sum::Work),
+            buoyancy_flux: total(Sum::Flux),
+            buoyancy_squared: total(Sum::Buoyancy),
+            buoyancy_dissipation: diffusivity * total(Sum::BuoyancyGradient),
+            buoyancy_filter_dissipation: total(Sum::BuoyancyFilter),
+            buoyancy_sponge_dissipation: total(Sum::BuoyancySponge),
+        }
+    }
+
+    fn sum_modes(&self, sums: &mut [ExactSum]) {
+        let exchange = &self.transform.exchange;
+        let mut hyperviscosity = self.equations.hyperviscosity.map(Hyperviscosity::new);
+        for (index, group) in self.transform.groups().iter().copied().enumerate() {
+            let k = self.k.of(group);
+            let by_column = exchange.instructions.run(SumColumns {
+                k,
+                modes: self.steps.current.modes.group(index),
+                filter: self.damping.filter.of(group),
+                hyper: hyperviscosity.as_mut().map(|term| term.tabulate(k, |rate| rate)),
+                force: self.body_force.as_ref().map(|force| force.modes.blocks(index)),
+            });
+            for (sum, lanes) in sums.iter_mut().zip(by_column) {
+                for (x_mode, value) in exchange.layout.x_modes(group).zip(lanes) {
+                    sum.add(multiplicity(x_mode) * value);
+                }
             }
         }
     }
-    let [speed, vorticity, divergence] = ExactSum::totals(&transform.exchange.comm, sums);
-    Statistics {
-        kinetic_energy: speed / 2.0,
-        enstrophy: vorticity / 2.0,
-        dissipation: viscosity * vorticity,
-        divergence: divergence.sqrt(),
-        ..Statistics::default()
-    }
 }
 
-/// |u|^2, |k x u|^2 and |k.u|^2, summed along each column of a group.
-struct Squares<'a> {
+/// Sums along each column of a group.
+struct SumColumns<'a> {
     k: GroupTables<'a>,
-    velocity: &'a [[Block; 3]],
+    modes: ChunksExact<'a, Block>,
+    filter: GroupTables<'a>,
+    hyper: Option<&'a [Lanes]>,
+    force: Option<&'a [Block]>,
 }
 
-impl Kernel for Squares<'_> {
-    type Output = [Lanes; 3];
+impl Kernel for SumColumns<'_> {
+    type Output = [Lanes; OVER_MODES];
 
     #[inline(always)]
-    fn run<V: Vector>(self) -> [Lanes; 3] {
-        let mut sums = [[0.0; LANES]; 3];
+    fn run<V: Vector>(self) -> Self::Output {
+        let mut by_column = [[0.0; LANES]; OVER_MODES];
         for part in 0..V::PARTS {
-            let [mut speed, mut vorticity, mut divergence] = [V::splat(0.0); 3];
-            for (mode, [u, v, w]) in self.velocity.iter().enumerate() {
-                let [u, v, w] =
-                    [Complex::<V>::load(u, part), Complex::load(v, part), Complex::load(w, part)];
-                let [kx, ky, kz] = self.k.at(mode, part);
-                speed = speed + norm_squared([u, v, w]);
-                vorticity =
-                    vorticity + norm_squared([w * ky - v * kz, u * kz - w * kx, v * kx - u * ky]);
-                divergence = divergence + dot([kx, ky, kz], [u, v, w]).norm_squared();
+            let mut sums = [V::splat(0.0); OVER_MODES];
+            for (mode, fields) in self.modes.clone().enumerate() {
+                let (k, velocity) = (self.k.at::<V>(mode, part), load_vector(fields, part));
+                let (speed, vorticity) = (vector_overlap(velocity, velocity), curl(k, velocity));
+                let [along_x, along_y, along_z] = self.filter.at::<V>(mode, part);
+                let filter = along_x + along_y + along_z;
+                add(&mut sums, Sum::Speed, speed);
+                add(&mut sums, Sum::Vorticity, vector_overlap(vorticity, vorticity));
+                add(&mut sums, Sum::Divergence, dot(k, velocity).norm_squared());
+                add(&mut sums, Sum::Filter, filter * speed);
+                if let Some(hyper) = self.hyper {
+                    add(&mut sums, Sum::Hyper, V::load(&hyper[mode], part) * speed);
+                }
+                if let Some(force) = self.force {
+                    let force = load_vector(&force[3 * mode..], part);
+                    add(&mut sums, Sum::Work, vector_overlap(velocity, force));
+                }
+                if let Some(b) = fields.get(BUOYANCY) {
+                    let b = Complex::<V>::load(b, part);
+                    add(&mut sums, Sum::Flux, overlap(velocity[Z], b));
+                    add(&mut sums, Sum::Buoyancy, b.norm_squared());
+                    add(&mut sums, Sum::BuoyancyGradient, squared(k) * b.norm_squared());
+                    add(&mut sums, Sum::BuoyancyFilter, filter * b.norm_squared());
+                }
             }
-            speed.store(&mut sums[0], part);
-            vorticity.store(&mut sums[1], part);
-            divergence.store(&mut sums[2], part);
+            for (sum, lanes) in sums.into_iter().zip(&mut by_column) {
+                sum.store(lanes, part);
+            }
         }
-        sums
+        by_column
     }
 }
 
 #[inline(always)]
-fn norm_squared<V: Vector>([x, y, z]: [Complex<V>; 3]) -> V {
-    x.norm_squared() + y.norm_squared() + z.norm_squared()
+fn add<V: Vector>(sums: &mut [V; OVER_MODES], sum: Sum, term: V) {
+    sums[sum as usize] = sums[sum as usize] + term;
 }

@@ -1,0 +1,128 @@
+//! A step: four stages, each a pass over the planes and one over the columns.
+
+use super::Periodic;
+use super::advection::Fluxes;
+use super::body_force::BodyForce;
+use super::damping::Hyperviscosity;
+use super::lines::{C, D, Lines, VB};
+use super::rk4::{Stage, Update, UpdateBuoyancy, UpdateVelocity};
+use super::wavenumbers::{AxisTables, MEAN_GROUP, clear_mean};
+use crate::block::Block;
+use crate::physics::state::Buffer;
+use crate::physics::{BUOYANCY, Rates};
+use crate::simd::InstructionSet;
+use crate::spectral::Column;
+
+impl Periodic {
+    pub(super) fn form_first_fluxes(&mut self) -> Rates {
+        let mut linear_rate = self.linear_rate;
+        if let Some(band) = &mut self.band {
+            band.follow_state(&self.steps.current.modes, &self.transform);
+            // It is explicit too, and the fastest term of all while the band is faint.
+            linear_rate += band.gain;
+        }
+        self.send_fields(self.planes.lines.fields());
+        self.buffer = Buffer::Fluxes;
+        self.visit_planes();
+        let mut advection = 0.0_f64;
+        let mut acceleration = self.body_force.as_ref().map_or(0.0, |force| force.acceleration);
+        for survey in &self.surveys {
+            advection = advection.max(survey.advection);
+            acceleration = acceleration.max(survey.acceleration);
+        }
+        if acceleration.is_infinite() {
+            advection = f64::INFINITY;
+        }
+        Rates::new(advection, linear_rate, acceleration)
+    }
+
+    /// From the first fluxes to the next step's modes.
+    pub(super) fn take_stages(&mut self, dt: f64) {
+        let half_step = |rate: f64| (-rate * dt / 2.0).exp();
+        let velocity_decay = self.damping.velocity.map(half_step);
+        let buoyancy_decay = self.damping.buoyancy.as_ref().map(|rates| rates.map(half_step));
+        for stage in Stage::ALL {
+            if stage != Stage::First {
+                if let Some(band) = &mut self.band {
+                    band.share(&self.transform.exchange.comm);
+                }
+                self.visit_planes();
+            }
+            self.visit_columns(stage, dt, half_step, &velocity_decay, buoyancy_decay.as_ref());
+        }
+    }
+
+    fn visit_planes(&mut self) {
+        self.transform.visit_planes(self.planes.lines.exchanged(), |plane| {
+            self.surveys[plane.index] = self.planes.form_fluxes(plane);
+        });
+    }
+
+    fn visit_columns(
+        &mut self,
+        stage: Stage,
+        dt: f64,
+        half_step: impl Fn(f64) -> f64,
+        velocity_decay: &AxisTables,
+        buoyancy_decay: Option<&AxisTables>,
+    ) {
+        let (lines, instructions) = (self.planes.lines, self.transform.exchange.instructions);
+        let (current, next) = self.steps.pair();
+        // The last stage has no use for E.
+        let hyperviscosity = self.equations.hyperviscosity.filter(|_| stage != Stage::Last);
+        let mut hyperviscosity = hyperviscosity.map(Hyperviscosity::new);
+        self.transform.visit_columns(|column| {
+            let (index, group, k) = (column.index, column.group, self.k.of(column.group));
+            receive_fluxes(column, lines, self.body_force.as_ref(), instructions);
+            if let Some(band) = &self.band {
+                band.add_to(column, lines);
+            }
+            let (decay, fields) = (velocity_decay.of(group), current.group(index));
+            instructions.run(UpdateVelocity {
+                update: Update {
+                    stage,
+                    dt,
+                    k,
+                    decay,
+                    current: fields,
+                    next: next.group_mut(index),
+                },
+                fluxes: Fluxes::of(column, lines),
+                hyper_decay: hyperviscosity.as_mut().map(|term| term.tabulate(k, &half_step)),
+            });
+            // Only now, since its argument takes the line of a velocity flux.
+            if let Some(decay) = buoyancy_decay {
+                let (current, next) = (current.group(index), next.group_mut(index));
+                let update = Update { stage, dt, k, decay: decay.of(group), current, next };
+                let (slots, lines) = column.lines_at([D, VB, BUOYANCY]);
+                instructions.run(UpdateBuoyancy { update, slots, lines });
+            }
+            if let Some(band) = self.band.as_mut().filter(|_| stage != Stage::Last) {
+                band.collect_argument(column);
+            }
+            column.inverse(lines.fields());
+        });
+    }
+}
+
+/// Fills a column's lines with the modes of the outbound fields, the body force included.
+pub fn receive_fluxes(
+    column: &mut Column,
+    lines: Lines,
+    body_force: Option<&BodyForce>,
+    instructions: InstructionSet,
+) {
+    column.forward(lines.exchanged().outbound);
+    let group = column.group;
+    let (_, [c, g]) = column.lines_at([C, lines.g()]);
+    if lines.has_g && !lines.sends_g {
+        g.fill(Block::ZERO);
+    }
+    // A mean pressure gradient balances whatever would change the mean of w.
+    if group == MEAN_GROUP {
+        clear_mean(&mut c[0]);
+    }
+    if let Some(force) = body_force {
+        force.add_to(column, lines, instructions);
+    }
+}
