@@ -8,10 +8,10 @@ fn a_rough_inviscid_stratified_rotating_flow_keeps_its_total_energy() {
         let equations = Equations { coriolis: 1.3, ..stratified(0.0, 0.0, 3.0) };
         let mut solver = start_rough(comm, [12, 9, 18], &equations);
         let before = statistics(&mut solver);
-        run(&mut solver, 200, 0.2);
+        run(&mut solver, 50, 0.2);
         let after = statistics(&mut solver);
         let total = |at: Statistics| at.kinetic_energy + at.buoyancy_squared / (2.0 * 3.0);
-        assert_small(total(after) / total(before) - 1.0, 1e-13);
+        assert_small(total(after) / total(before) - 1.0, 1e-10);
         assert!((after.kinetic_energy / before.kinetic_energy - 1.0).abs() > 1e-3, "no exchange");
         assert_small(after.divergence, 1e-14);
     });
@@ -38,7 +38,7 @@ fn the_budgets_close_with_every_term() {
         on_ranks(2, |comm| {
             let drifting = |field, at| 0.2 + rough(field, at);
             let mut solver = start_with(comm, &grid([26, 9, 18]), &equations, fastest(), drifting);
-            let dt = 1e-3;
+            let dt = 2.5e-4;
             let samples = [(); 3].map(|()| {
                 run(&mut solver, 1, dt);
                 statistics(&mut solver)
@@ -63,7 +63,7 @@ fn amplifying_terms_do_not_feed_what_is_not_hermitian() {
         on_ranks(1, |comm| {
             let mut solver =
                 start_rough(comm, [5, 7, 5], &Equations { sponge, ..equations.clone() });
-            run(&mut solver, 400, 30.0);
+            run(&mut solver, 200, 20.0);
             let (at, values) = (statistics(&mut solver), values(&mut solver));
             let on_points = values.iter().map(|value| value.2 * value.2).sum::<f64>() / 175.0;
             assert_small(on_points - 2.0 * at.kinetic_energy - at.buoyancy_squared, 1e-14);

@@ -145,7 +145,6 @@ fn modes(solver: &mut Periodic) -> Vec<Mode> {
 
 #[track_caller]
 fn assert_small(error: f64, tolerance: f64) {
-    eprintln!("MEASURED {} {error:e}", std::panic::Location::caller());
     assert!(error.abs() < tolerance, "{error:e} is not under {tolerance:e}");
 }
 

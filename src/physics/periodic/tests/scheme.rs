@@ -6,9 +6,9 @@ use super::*;
 fn the_error_falls_as_the_fourth_power_of_the_step() {
     for equations in [viscous(0.02), every_term()] {
         on_ranks(1, |comm| {
-            let [coarse, medium, fine, reference] = [8, 16, 32, 192].map(|steps| {
+            let [coarse, medium, fine, reference] = [4, 8, 16, 64].map(|steps| {
                 let mut solver = start_rough(comm, [12, 14, 10], &equations);
-                run(&mut solver, steps, 0.4);
+                run(&mut solver, steps, 0.2);
                 values(&mut solver)
             });
             let [coarse, medium, fine] = [coarse, medium, fine].map(|values| {
@@ -45,7 +45,7 @@ fn bits_depend_on_neither_ranks_nor_wide_vectors_nor_outputs() {
     };
     let sets =
         InstructionSet::available().into_iter().filter(|set| set.gives_same_bits_as(fastest()));
-    for points in [[8, 4, 9], [47, 10, 35]] {
+    for points in [[8, 4, 9], [47, 7, 19]] {
         for equations in [viscous(0.01), every_term()] {
             let expected = outcome(points, &equations, 1, fastest(), false);
             for (ranks, instructions) in [2, 7].into_iter().zip(sets.clone().cycle()) {

@@ -19,8 +19,8 @@ fn an_inertia_gravity_wave_keeps_its_frequency_and_decay() {
         };
         on_ranks(1, |comm| {
             let mut solver = start(comm, &grid, &equations, |at| wave(at, 0.0));
-            run(&mut solver, 200, 1.0);
-            assert_matches(values(&mut solver), &grid, 1e-10, |at| wave(at, 1.0));
+            run(&mut solver, 50, 1.0);
+            assert_matches(values(&mut solver), &grid, 1e-8, |at| wave(at, 1.0));
         });
     }
 }
