@@ -94,7 +94,7 @@ physics = { viscosity = 1e-3, diffusivity = 2e-3, n_squared = "2 + z", coriolis 
 walls = { top = "free-slip", buoyancy_top = "no-flux", edges = [-1, -0.6, 0.3, 1] }
 filter = { fourier.rate = 1, legendre.rate = 2 }
 sponge = { rate = 1, y = 1, top = 0.3 }
-initial = { kind = "expression", u = "sin(3*x*y + z)", v = "cos(x + 2*y*z)", w = "sin(x*z - y^2)" }
+initial = { kind = "expression", u = "sin(3*x*y + z)", v = "cos(x + 2*y*z)", w = "sin(x*z - y^2)", noise = 0.1 }
 time = { steps = 8, cfl = 0.6 }
 output = { series = { steps = 1 }, fields = { steps = 4 } }
 "#;

@@ -23,7 +23,7 @@ use crate::grid::{Elements, Grid};
 use crate::layout::{X, Y, Z};
 use crate::physics::{BUOYANCY, Equations};
 use crate::spectral::Capacity;
-use crate::spectral::vertical::{ONE, Term, imaginary, uniform};
+use crate::spectral::vertical::{ONE, Term, imaginary};
 use crate::spectral::walls::{WallColumn, WallPlane};
 use crate::transpose::Fields;
 
@@ -218,8 +218,7 @@ struct Outlet<'a, 'b> {
 impl Outlet<'_, '_> {
     fn send(mut self, minus_d_dx: Block, [first, second, sum, spare]: [&mut [Block]; 4]) {
         let (Terms { coriolis, fields, products, .. }, x_block) = (self.terms, self.x_block);
-        let rotation =
-            |field, sign: f64| (coriolis != 0.0).then_some((uniform(sign * coriolis), field));
+        let rotation = |field, sign: f64| (coriolis != 0.0).then_some((sign * coriolis, field));
         let mut combine =
             |outlet: &mut Self, along_x: &[Block], along_z: &[Block], linear, field, place| {
                 outlet.basis.calculus.convergence(outlet.start, along_z, sum);
@@ -230,7 +229,7 @@ impl Outlet<'_, '_> {
         self.plane.forward_z(UW, x_block, second);
         combine(&mut self, first, second, rotation(Y, 1.0), X, A);
         self.plane.forward_z(WW, x_block, first);
-        combine(&mut self, second, first, (fields > BUOYANCY).then_some((ONE, BUOYANCY)), Z, C);
+        combine(&mut self, second, first, (fields > BUOYANCY).then_some((1.0, BUOYANCY)), Z, C);
         let mut unchanged = vec![(UV, SENT_UV), (VW, SENT_VW)];
         if self.terms.moves_b() {
             self.plane.forward_z(UB, x_block, first);
@@ -254,13 +253,13 @@ impl Outlet<'_, '_> {
     fn finish(
         &mut self,
         sum: &mut [Block],
-        linear: Option<(Block, usize)>,
+        linear: Option<(f64, usize)>,
         field: usize,
         place: usize,
         spare: &mut [Block],
     ) {
         if let Some((factor, source)) = linear {
-            self.basis.algebra.add(sum, &[(factor, self.plane.coefficients(source, self.x_block))]);
+            self.basis.algebra.add(sum, &[self.plane.inbound(factor, source, self.x_block)]);
         }
         if field < self.damped {
             self.plane.forward_z(self.terms.products + field, self.x_block, spare);

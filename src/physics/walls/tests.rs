@@ -217,7 +217,7 @@ fn the_budgets_close_with_every_term() {
     equations.sponge.as_mut().unwrap().thickness[X] = [1.0; 2];
     alone(|comm| {
         let (mut flow, dt) =
-            (Flow::new(comm, &grid([8, 10], &UNEQUAL, 7), &equations, rough), 1e-5);
+            (Flow::new(comm, &grid([8, 10], &UNEQUAL, 7), &equations, rough), 1e-6);
         let [before, now, after] = [0; 3].map(|_| {
             flow.run(1, dt);
             flow.statistics()
@@ -349,7 +349,7 @@ fn a_modes_transfer_is_the_rate_at_which_its_energy_changes() {
     alone(|comm| {
         let mut flow = Flow::new(comm, &grid([8, 10], &UNEQUAL, 7), &Equations::default(), rough);
         let [before, now, after] = [0; 3].map(|_| {
-            flow.run(1, 1e-5);
+            flow.run(1, 1e-6);
             let mut modes = Vec::new();
             flow.0.visit_modes(&mut |mode| {
                 modes.push((mode.energy.iter().sum::<f64>(), mode.transfer))
@@ -362,9 +362,9 @@ fn a_modes_transfer_is_the_rate_at_which_its_energy_changes() {
                 < 1e-14
         );
         for ((before, (_, transfer)), after) in before.iter().zip(now).zip(after) {
-            assert!(
-                transfer.abs() > 1e-9 && ((after.0 - before.0) / 2e-5 - transfer).abs() < 1e-11
-            );
+            // The difference quotient's own rounding is some 1e-17 / 1e-6.
+            let error = (after.0 - before.0) / 2e-6 - transfer;
+            assert!(transfer.abs() > 1e-7 && error.abs() < 1e-10, "{transfer}: {error}");
         }
     });
 }

@@ -13,12 +13,13 @@ use super::turn::{FromLine, ToLine};
 use crate::block::{Block, LANES};
 use crate::fft::{self, BatchFft};
 use crate::grid::Elements;
-use crate::layout::{Layout, X, Z};
+use crate::layout::{Layout, X, Y, Z};
 use crate::legendre::Rule;
 use crate::simd::InstructionSet;
 use crate::spectral::Capacity;
 use crate::spectral::pairing::{Pair, STRIP, Unpair};
 use crate::spectral::rows::{FromRows, ToRows};
+use crate::spectral::vertical::{Term, uniform};
 use crate::transpose::PlaneRows;
 
 /// What all threads share.
@@ -137,10 +138,14 @@ impl<'a> WallPlane<'a> {
         self.synthesise(field, &self.plan.for_products);
     }
 
-    /// What [`Self::inverse_z`] read.
-    pub fn coefficients(&self, field: usize, x_block: usize) -> &[Block] {
+    /// What [`Self::inverse_z`] read, as a term to be sent back: the factor is scaled for the
+    /// transform along y.
+    pub fn inbound(&self, factor: f64, field: usize, x_block: usize) -> Term<'_> {
         let length = self.band.coefficients.len();
-        &self.scratch.coefficients[field][x_block * length..][..length]
+        (
+            uniform(factor / self.plan.layout.points[Y] as f64),
+            &self.scratch.coefficients[field][x_block * length..][..length],
+        )
     }
 
     fn synthesise(&mut self, field: usize, transform: &ElementTransform) {
