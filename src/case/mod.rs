@@ -12,6 +12,7 @@ mod overrides;
 mod reader;
 mod resolved;
 mod source;
+mod spectrum_table;
 #[cfg(test)]
 mod tests;
 mod units;
@@ -27,6 +28,7 @@ pub use keys::wake::*;
 pub use options::*;
 pub use overrides::Override;
 pub use source::Source;
+pub use spectrum_table::SpectrumTable;
 pub use units::{parse_duration, parse_size};
 
 use crate::error::Result;

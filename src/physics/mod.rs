@@ -2,15 +2,28 @@
 
 mod equations;
 mod periodic;
+mod random;
+mod random_modes;
+mod random_noise;
 mod solver;
 mod state;
 mod statistics;
+mod taylor_green;
+mod wake;
+mod wake_relaxation;
+mod wake_start;
 mod walls;
 
 pub use equations::*;
+#[cfg(test)]
+pub use random::Random;
+pub use random_modes::{RandomShells, set_random_velocity};
+pub use random_noise::add_noise;
 pub use solver::{FETCHED_AT_ONCE, Mode, Quantity, Rates, Solver};
 pub use state::{Clock, Ledger, State};
 pub use statistics::Statistics;
+pub use taylor_green::TaylorGreen;
+pub use wake::WakeProfiles;
 
 use crate::error::Result;
 use crate::grid::Grid;
@@ -65,15 +78,4 @@ impl Problem<'_> {
             Some(elements) => walls::estimate_bytes(self, elements, layout, rank, 1),
         }
     }
-}
-
-/// The Taylor-Green vortex, with one period across the box in each direction:
-/// u = sin x cos y cos z, v = -cos x sin y cos z, w = 0.
-pub fn taylor_green(grid: &Grid, component: usize) -> Formula {
-    let [kx, ky, kz] = [0, 1, 2].map(|axis| grid.wavenumber(axis, 1));
-    Formula::new(move |x, y, z| match component {
-        0 => (kx * x).sin() * (ky * y).cos() * (kz * z).cos(),
-        1 => -(kx * x).cos() * (ky * y).sin() * (kz * z).cos(),
-        _ => 0.0,
-    })
 }

@@ -38,6 +38,9 @@ impl Attempt<'_> {
         });
         self.log
             .open(lease, report::header(&self.request.case, lease, &hosts, &plan, &*self.solver));
+        initial::wake::describe(&self.request.case)
+            .into_iter()
+            .for_each(|line| self.log.line(line));
         self.surroundings
             .watchdog
             .adjust(|deadlines| deadlines.output_stalls = history.output_stalls);
@@ -66,7 +69,7 @@ impl Attempt<'_> {
                 (outputs.longest(), outputs.checkpoints.cost())
         });
         post.vault.describe(outputs.checkpoints.template().clone());
-        initial::complete(case, origin, &mut *self.solver);
+        initial::complete(case, origin, &mut *self.solver)?;
         self.choose_strategy(history);
 
         let transpose = self.solver.exchange().strategy().kind();

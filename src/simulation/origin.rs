@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use super::initial::{check_initial, set_initial_state};
+use super::initial::{check_body_force, check_initial, sample_body_force, set_initial_state};
 use crate::case::{Case, compare};
 use crate::error::{Error, Kind, OnFile, Result};
 use crate::output::checkpoint::{self, Checkpoint};
@@ -103,6 +103,7 @@ impl Origin {
                 steps.iter().find_map(|step| Checkpoint::open(&directory.checkpoint(*step)).ok())
             }
         };
+        sample_body_force(&request.case)?;
         checkpoint.map_or(Ok(()), |found| {
             compare(&found.contents.case, &request.case, &request.allow_change).map(drop)
         })
@@ -116,6 +117,7 @@ impl Origin {
         request: &Request,
         log: &mut Log,
     ) -> Result<Box<dyn Solver>> {
+        check_body_force(comm, &request.case)?;
         match self {
             Self::Fresh => {
                 let mut solver = new_solver(comm, &request.case, None)?;

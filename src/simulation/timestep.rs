@@ -25,7 +25,14 @@ impl TimeOptions {
     }
 
     /// `rate` is max(|u|/dx + |v|/dy + |w|/dz). Fails if the flow has blown up.
-    pub fn next_step(&self, clock: &Clock, rate: f64, fields: Option<&Schedule>) -> Result<Step> {
+    /// Adaptive steps land on `release`, the end of a wake's relaxation, as they do on the end.
+    pub fn next_step(
+        &self,
+        clock: &Clock,
+        rate: f64,
+        fields: Option<&Schedule>,
+        release: Option<f64>,
+    ) -> Result<Step> {
         let blown_up = |sign: String| {
             let message =
                 format!("the flow blew up at step {}, time {}: {sign}", clock.step, clock.time);
@@ -46,7 +53,7 @@ impl TimeOptions {
                 dt => dt,
             },
         };
-        let Some(target) = self.next_landing(clock.time, allowed, fields) else {
+        let Some(target) = self.next_landing(clock.time, allowed, fields, release) else {
             // Nothing limits the step of a fluid at rest, and no step changes it.
             let dt = if allowed.is_finite() { allowed } else { 1.0 };
             return Ok(Step { dt, clock: clock.after(dt) });
@@ -60,8 +67,15 @@ impl TimeOptions {
         Ok(Step { dt, clock: clock.after(dt) })
     }
 
-    fn next_landing(&self, time: f64, allowed: f64, fields: Option<&Schedule>) -> Option<f64> {
-        let end = self.end.filter(|end| !reached(time, *end));
+    fn next_landing(
+        &self,
+        time: f64,
+        allowed: f64,
+        fields: Option<&Schedule>,
+        release: Option<f64>,
+    ) -> Option<f64> {
+        let ends = self.end.into_iter().chain(release);
+        let end = ends.filter(|end| !reached(time, *end)).reduce(f64::min);
         let snapshot = fields.and_then(|fields| {
             // Without a limit on the step, none is a sliver; nor is a regular interval.
             let mut gap = if allowed.is_finite() { SLIVER * allowed } else { 0.0 };
@@ -85,7 +99,8 @@ mod tests {
         let time = TimeOptions { end: Some(end), steps: None, stepping };
         let fields = Schedule { every: fields, from: None, until: None };
         let next = |clock: &Clock| {
-            (!time.is_over(clock)).then(|| time.next_step(clock, 5.0, Some(&fields)).unwrap().clock)
+            (!time.is_over(clock))
+                .then(|| time.next_step(clock, 5.0, Some(&fields), None).unwrap().clock)
         };
         std::iter::successors(Some(Clock::starting_at(0.0)), next).map(|clock| clock.time).collect()
     }
@@ -118,6 +133,6 @@ mod tests {
     fn a_fluid_at_rest_steps_from_landing_to_landing() {
         let stepping = Stepping::Adaptive { cfl: 0.5, dt_max: f64::INFINITY, dt_min: 0.0 };
         let time = TimeOptions { end: Some(3.0), steps: None, stepping };
-        assert_eq!(time.next_step(&Clock::default(), 0.0, None).unwrap().clock.time, 3.0);
+        assert_eq!(time.next_step(&Clock::default(), 0.0, None, None).unwrap().clock.time, 3.0);
     }
 }

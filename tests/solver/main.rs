@@ -13,6 +13,8 @@ mod layers;
 mod one_rank_fails;
 mod outputs;
 mod ownership;
+mod random;
 mod resume;
 mod transposes;
+mod wake;
 mod walls;

@@ -1,15 +1,22 @@
 //! `[initial]`
 
+use std::path::PathBuf;
+
 use crate::case::reader::Reader;
 use crate::case::values::*;
-use crate::case::{Expression, FileOptions, Source, WakeOptions};
-use crate::physics::Problem;
+use crate::case::{Expression, FileOptions, Source, WakeOptions, WakeStart};
+use crate::grid::Grid;
+use crate::physics::{Problem, RandomShells};
+
+const KIND: &str = "initial.kind";
 
 #[derive(Clone, Debug)]
 pub struct InitialOptions {
     pub field: InitialField,
     /// Overrides the starting time, which is otherwise the file's, or 0.
     pub time: Option<f64>,
+    /// The rms of the white noise on each field.
+    pub noise: Vec<f64>,
 }
 
 #[derive(Clone, Debug)]
@@ -17,32 +24,105 @@ pub enum InitialField {
     TaylorGreen,
     /// One for each field.
     Expressions(Vec<Expression>),
+    Random(InitialSpectrum),
+    Wake(WakeStart),
     File(FileOptions),
+}
+
+#[derive(Clone, Debug)]
+pub enum InitialSpectrum {
+    Model { energy: f64, peak: f64 },
+    Table { path: PathBuf, column: usize },
 }
 
 pub(super) fn read(
     reader: &mut Reader,
     source: &Source,
     problem: Problem,
-    _wake: Option<&WakeOptions>,
+    wake: Option<&WakeOptions>,
 ) -> InitialOptions {
-    let kinds = choice(&["taylor-green", "expression", "file"]);
-    let kind = reader.required("initial.kind", kinds, r#""taylor-green""#);
+    let kinds = choice(&["taylor-green", "expression", "random", "wake", "file"]);
+    let kind = reader.required(KIND, kinds, r#""taylor-green""#);
+    match (kind, wake) {
+        ("wake", None) => reader.refuse(KIND, "needs a [wake] table, with at least reynolds"),
+        ("wake" | "file", _) | (_, None) => {}
+        _ => reader.refuse(KIND, r#"must be "wake" or "file" in a case with [wake]"#),
+    }
+    if kind == "random" && problem.grid.elements.is_some() {
+        reader.refuse(KIND, "needs a periodic z; between [walls], use initial.noise");
+    }
+
     let mut of_kind = |name: &str, read: &dyn Fn(&mut Reader) -> InitialField| {
-        reader.only_with(&format!("initial.kind = {name:?}"), kind == name, "initial.kind", read)
+        reader.only_with(&format!("{KIND} = {name:?}"), kind == name, KIND, read)
     };
-    let expressions = of_kind("expression", &|reader| {
-        let read =
-            |reader: &mut Reader, key| reader.defaulted(key, field, Expression::constant(0.0));
-        let velocity = ["initial.u", "initial.v", "initial.w"].map(|key| read(reader, key));
-        let (condition, holds) = ("physics.diffusivity", problem.equations.buoyancy.is_some());
-        let b = reader.only_with(condition, holds, condition, |reader| read(reader, "initial.b"));
-        InitialField::Expressions(velocity.into_iter().chain(b).collect())
+    let fields = [
+        of_kind("expression", &|reader| InitialField::Expressions(expressions(reader, problem))),
+        of_kind("random", &|reader| InitialField::Random(spectrum(reader, source, problem.grid))),
+        of_kind("wake", &|reader| InitialField::Wake(super::wake::start(reader, problem.grid))),
+        of_kind("file", &|reader| InitialField::File(super::file::read(reader, source))),
+    ];
+    let field = fields.into_iter().flatten().next().unwrap_or(InitialField::TaylorGreen);
+    InitialOptions { time: time(reader, &field), noise: noise(reader, problem), field }
+}
+
+fn time(reader: &mut Reader, field: &InitialField) -> Option<f64> {
+    const KEY: &str = "initial.time";
+    match field {
+        InitialField::File(_) => reader.optional(KEY, real),
+        InitialField::Wake(wake) => {
+            let condition = "other kinds; a wake's clock is set by wake.start";
+            reader.only_with(condition, false, KIND, |reader| reader.optional(KEY, real));
+            Some(wake.start - wake.relaxation)
+        }
+        _ => Some(reader.defaulted(KEY, real, 0.0)),
+    }
+}
+
+fn with_buoyancy<T>(
+    reader: &mut Reader,
+    problem: Problem,
+    read: impl FnOnce(&mut Reader) -> T,
+) -> Option<T> {
+    let key = if reader.has("wake") { "wake.froude" } else { "physics.diffusivity" };
+    reader.only_with(key, problem.equations.buoyancy.is_some(), key, read)
+}
+
+fn expressions(reader: &mut Reader, problem: Problem) -> Vec<Expression> {
+    let read = |reader: &mut Reader, key| reader.defaulted(key, field, Expression::constant(0.0));
+    let velocity = ["initial.u", "initial.v", "initial.w"].map(|key| read(reader, key));
+    let b = with_buoyancy(reader, problem, |reader| read(reader, "initial.b"));
+    velocity.into_iter().chain(b).collect()
+}
+
+fn noise(reader: &mut Reader, problem: Problem) -> Vec<f64> {
+    let read = |reader: &mut Reader, key| reader.defaulted(key, non_negative, 0.0);
+    let velocity = [read(reader, "initial.noise"); 3];
+    let b = with_buoyancy(reader, problem, |reader| read(reader, "initial.buoyancy_noise"));
+    velocity.into_iter().chain(b).collect()
+}
+
+fn spectrum(reader: &mut Reader, source: &Source, grid: &Grid) -> InitialSpectrum {
+    const TABLE: &str = "initial.spectrum";
+    let (path, has_table) = (reader.optional(TABLE, input_path(source)), reader.has(TABLE));
+    let column = reader.only_with(TABLE, has_table, TABLE, |reader| {
+        reader.defaulted("initial.column", at_least(2), 2)
     });
-    let file = of_kind("file", &|reader| InitialField::File(super::file::read(reader, source)));
-    let time = match file {
-        Some(_) => reader.optional("initial.time", real),
-        None => Some(reader.defaulted("initial.time", real, 0.0)),
-    };
-    InitialOptions { field: expressions.or(file).unwrap_or(InitialField::TaylorGreen), time }
+    let condition = "the model spectrum, without initial.spectrum";
+    let model = reader.only_with(condition, !has_table, TABLE, |reader| model(reader, grid));
+    model.unwrap_or(InitialSpectrum::Table {
+        path: path.unwrap_or_default(),
+        column: column.unwrap_or_default(),
+    })
+}
+
+fn model(reader: &mut Reader, grid: &Grid) -> InitialSpectrum {
+    let first = RandomShells::width(grid);
+    let energy = reader.defaulted("initial.energy", positive, 0.5);
+    let peak = reader.defaulted("initial.peak", positive, 4.0 * first);
+    if peak < first / 2.0 {
+        let problem =
+            format!("is a wavenumber, and lies below this box's first shell, k = {first}");
+        reader.refuse("initial.peak", &problem);
+    }
+    InitialSpectrum::Model { energy, peak }
 }

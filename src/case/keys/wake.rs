@@ -2,7 +2,9 @@
 
 use crate::case::reader::Reader;
 use crate::case::values::*;
-use crate::physics::{Buoyancy, Formula};
+use crate::grid::Grid;
+use crate::layout::{Y, Z};
+use crate::physics::{Buoyancy, Formula, WakeProfiles};
 
 #[derive(Clone, Debug)]
 pub struct WakeOptions {
@@ -10,6 +12,16 @@ pub struct WakeOptions {
     /// N, if the fluid is stratified.
     pub buoyancy_frequency: Option<f64>,
     pub prandtl: f64,
+}
+
+/// The keys that only `initial.kind = "wake"` has.
+#[derive(Clone, Copy, Debug)]
+pub struct WakeStart {
+    pub profiles: WakeProfiles,
+    /// The time since the sphere's passage at which the wake is released.
+    pub start: f64,
+    /// For how long before that it is held to its profiles.
+    pub relaxation: f64,
 }
 
 impl WakeOptions {
@@ -44,4 +56,34 @@ pub(super) fn read(reader: &mut Reader) -> Option<WakeOptions> {
         let (speed, prandtl) = stratified.unwrap_or((1.0, 1.0));
         WakeOptions { reynolds, buoyancy_frequency: froude.map(|froude| speed / froude), prandtl }
     })
+}
+
+pub(super) fn start(reader: &mut Reader, grid: &Grid) -> WakeStart {
+    let start = reader.defaulted("wake.start", non_negative, 2.0);
+    let profiles = WakeProfiles {
+        defect: reader.defaulted("wake.defect", positive, 0.15),
+        radius: reader.defaulted("wake.radius", positive, 0.4),
+    };
+    let relaxation = reader.defaulted("wake.relaxation", non_negative, 15.0);
+
+    let reach = profiles.reach();
+    for (axis, name) in [(Y, "y"), (Z, "z")] {
+        let (from, size) = (grid.origin[axis], grid.size[axis]);
+        if size < 2.0 * reach {
+            reader.refuse(
+                "grid.size",
+                &format!(
+                    "the wake needs {} along {name}, 4 times wake.radius on each side of its axis",
+                    2.0 * reach
+                ),
+            );
+        } else if from > -reach || from + size < reach {
+            reader.refuse("grid.origin", &format!(
+                "the wake lies along y = z = 0 and needs {name} from -{reach} to {reach}, but the box runs from {from} to {}; an origin of {} in {name} centres it",
+                from + size,
+                -size / 2.0
+            ));
+        }
+    }
+    WakeStart { profiles, start, relaxation }
 }

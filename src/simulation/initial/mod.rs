@@ -1,54 +1,75 @@
 //! The field that a simulation starts from.
 
 mod file;
+mod formulas;
+mod random;
+pub mod wake;
 
+pub use formulas::{check_body_force, sample_body_force};
 use ndarray::Array2;
 
 use super::origin::Origin;
 use crate::case::{Case, InitialField};
 use crate::error::{Error, Result};
-use crate::layout::{X, Y, Z};
-use crate::physics::{Clock, Solver, taylor_green};
+use crate::physics::{Clock, Solver, TaylorGreen, add_noise, set_random_velocity};
 use crate::transport::Comm;
 
-/// `check` tries an expression on at most about this many points along each axis.
-const SAMPLES: usize = 64;
-
-/// Reads or evaluates step 0. All ranks get the same result. The solver is left to settle it.
+/// Reads or evaluates step 0, as far as that needs no large exchange; [`complete`] does the rest.
+/// All ranks get the same result.
 pub fn set_initial_state(comm: &Comm, case: &Case, solver: &mut dyn Solver) -> Result<()> {
-    let file_time = match &case.initial.field {
-        InitialField::File(options) => file::load(comm, case, options, solver)?,
-        _ => {
-            let written = evaluate_planes(case, solver);
-            solver.expect_planes();
-            comm.agree(written).map(|()| None)?
+    let mut file_time = None;
+    match &case.initial.field {
+        InitialField::File(options) => file_time = file::load(comm, case, options, solver)?,
+        InitialField::TaylorGreen => {
+            let vortex = TaylorGreen::new(&case.grid);
+            write_planes(comm, case, solver, |field, y| Ok(vortex.on_plane(field, y)))?;
         }
-    };
+        InitialField::Expressions(expressions) => {
+            let points = formulas::Points::all(case);
+            let plane = |field, y| points.initial(case, field, &expressions[field], y);
+            write_planes(comm, case, solver, plane)?;
+        }
+        InitialField::Random(spectrum) => {
+            let energies = comm.on_root(|| random::shell_energies(case, spectrum))?;
+            set_random_velocity(solver, &case.grid, case.seed, &energies);
+        }
+        InitialField::Wake(_) => {}
+    }
     solver.state_mut().clock = Clock::starting_at(starting_time(case, file_time)?);
     Ok(())
 }
 
-/// The part of the start that needs exchanges.
-pub fn complete(_case: &Case, _origin: &Origin, solver: &mut dyn Solver) {
-    solver.settle();
+/// The part of the start that needs exchanges. All ranks get the same result.
+pub fn complete(case: &Case, origin: &Origin, solver: &mut dyn Solver) -> Result<()> {
+    match (origin, &case.initial.field) {
+        (Origin::Fresh, InitialField::Wake(wake)) => {
+            wake.profiles.start(solver, case.problem(), case.seed)?;
+        }
+        _ => solver.settle(),
+    }
+    if let Origin::Fresh = origin {
+        add_noise_unless_relaxing(case, solver);
+    }
+    Ok(())
+}
+
+/// A wake gets its noise when it is released, since the relaxation would remove it.
+pub fn add_noise_unless_relaxing(case: &Case, solver: &mut dyn Solver) {
+    if wake::relaxing(case, solver.state().clock.time).is_none() {
+        add_noise(solver, &case.grid, case.seed, &case.initial.noise);
+    }
 }
 
 /// Finds what can be found without building the field.
 pub fn check_initial(case: &Case) -> Result<()> {
-    let file_time = match &case.initial.field {
-        InitialField::File(options) => file::check(case, options)?,
-        _ => {
-            let [xs, ys, zs] = [X, Y, Z].map(|axis| {
-                // A power of two, so that the samples include the middle of the usual grids.
-                let stride = case.grid.points[axis].div_ceil(SAMPLES).next_power_of_two();
-                case.grid.coordinates(axis).into_iter().step_by(stride).collect::<Vec<_>>()
-            });
-            for component in 0..case.equations.fields().len() {
-                ys.iter().try_for_each(|y| evaluate(case, component, &xs, *y, &zs).map(drop))?;
-            }
-            None
-        }
-    };
+    sample_body_force(case)?;
+    let mut file_time = None;
+    match &case.initial.field {
+        InitialField::File(options) => file_time = file::check(case, options)?,
+        InitialField::Expressions(expressions) => formulas::sample_initial(case, expressions)?,
+        InitialField::Random(spectrum) => drop(random::shell_energies(case, spectrum)?),
+        InitialField::TaylorGreen | InitialField::Wake(_) => {}
+    }
     starting_time(case, file_time).map(drop)
 }
 
@@ -64,30 +85,18 @@ fn starting_time(case: &Case, file_time: Option<f64>) -> Result<f64> {
     Ok(start)
 }
 
-fn evaluate_planes(case: &Case, solver: &mut dyn Solver) -> Result<()> {
-    let [xs, ys, zs] = [X, Y, Z].map(|axis| case.grid.coordinates(axis));
-    for (plane, y) in ys[solver.exchange().planes()].iter().enumerate() {
-        for component in 0..case.equations.fields().len() {
-            solver.write_plane(component, plane, evaluate(case, component, &xs, *y, &zs)?.view());
-        }
-    }
-    Ok(())
-}
-
-/// One component on one plane, as (z, x).
-fn evaluate(case: &Case, component: usize, xs: &[f64], y: f64, zs: &[f64]) -> Result<Array2<f64>> {
-    let formula = match &case.initial.field {
-        InitialField::Expressions(expressions) => expressions[component].formula(),
-        _ => taylor_green(&case.grid, component),
-    };
-    let points = formula.on_plane(xs, y, zs);
-    let flaw = points.indexed_iter().find(|(_, value)| !value.is_finite());
-    if let Some(((z, x), value)) = flaw {
-        let (place, x, z) =
-            (case.locate(&format!("initial.{}", case.equations.fields()[component])), xs[x], zs[z]);
-        return Err(Error::input(format!(
-            "{place}: is not finite: it is {value} at x = {x}, y = {y}, z = {z}"
-        )));
-    }
-    Ok(points)
+/// `points` gives a field on the plane with an index in y, as (z, x).
+fn write_planes(
+    comm: &Comm,
+    case: &Case,
+    solver: &mut dyn Solver,
+    points: impl Fn(usize, usize) -> Result<Array2<f64>>,
+) -> Result<()> {
+    let written = solver.exchange().planes().enumerate().try_for_each(|(plane, y)| {
+        (0..case.equations.fields().len()).try_for_each(|field| {
+            points(field, y).map(|points| solver.write_plane(field, plane, points.view()))
+        })
+    });
+    solver.expect_planes();
+    comm.agree(written)
 }

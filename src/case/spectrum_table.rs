@@ -1,0 +1,184 @@
+//! An energy spectrum from a text table: wavenumbers in the first column, E(k) in another.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::wording::shorten;
+
+const LARGEST_FILE: u64 = 16 << 20;
+
+/// A wavenumber this close to a row's, relatively, is that row's: tables are rounded.
+const SAME_WAVENUMBER: f64 = 1e-4;
+
+/// Rows of k and E(k), at least two, with k positive and increasing.
+#[derive(Debug, PartialEq)]
+pub struct SpectrumTable(Vec<(f64, f64)>);
+
+impl SpectrumTable {
+    /// `column` counts from 1. An error names the file, and the line if one is at fault.
+    pub fn read(path: &Path, column: usize) -> Result<Self, String> {
+        let name = path.display().to_string();
+        let text = load(path).map_err(|cause| format!("cannot read {name}: {cause}"))?;
+        Self::parse(&name, &text, column)
+    }
+
+    fn parse(name: &str, text: &str, column: usize) -> Result<Self, String> {
+        let text = text.replace("\r\n", "\n").replace('\u{feff}', "");
+        let mut parser = Parser { column, width: None, rows: Vec::new() };
+        for (line, number) in text.split(['\n', '\r']).zip(1..) {
+            parser.take(line).map_err(|problem| format!("{name}:{number}: {problem}"))?;
+        }
+        if parser.rows.len() < 2 {
+            return Err(format!(
+                "{name} needs two or more rows with a wavenumber above 0 in column 1 and an energy in column {column}, as UTF-8 text; it has {}",
+                parser.rows.len()
+            ));
+        }
+        Ok(Self(parser.rows))
+    }
+
+    /// The first and the last wavenumber.
+    pub fn range(&self) -> (f64, f64) {
+        (self.0[0].0, self.0[self.0.len() - 1].0)
+    }
+
+    /// A power law between neighbouring rows, and 0 outside the table.
+    pub fn at(&self, k: f64) -> f64 {
+        let next = self.0.partition_point(|(row, _)| *row < k * (1.0 - SAME_WAVENUMBER));
+        match (self.0[..next].last(), self.0.get(next)) {
+            (_, Some((row, energy))) if *row <= k * (1.0 + SAME_WAVENUMBER) => *energy,
+            (Some((k0, e0)), Some((k1, e1))) => {
+                let share = (k.ln() - k0.ln()) / (k1.ln() - k0.ln());
+                e0.powf(1.0 - share) * e1.powf(share)
+            }
+            _ => 0.0,
+        }
+    }
+}
+
+/// Only comments and headers can hold more than ASCII, so their encoding does not matter.
+fn load(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        return Err(io::Error::other("it is larger than the limit of 16 MiB"));
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+struct Parser {
+    column: usize,
+    /// The number of cells in the first row of numbers.
+    width: Option<usize>,
+    rows: Vec<(f64, f64)>,
+}
+
+impl Parser {
+    fn take(&mut self, line: &str) -> Result<(), String> {
+        let cells = cells(line);
+        if cells.iter().all(String::is_empty) {
+            return Ok(());
+        }
+        // Also the header over a column of row numbers, which would pass for wavenumbers.
+        if cells[0].is_empty() {
+            return Err("the first cell is empty; the wavenumber must be the first column".into());
+        }
+        let starts_as_number = cells[0]
+            .trim_start_matches(['+', '-', '.'])
+            .starts_with(|first: char| first.is_ascii_digit());
+        if self.width.is_none() && !starts_as_number {
+            return Ok(());
+        }
+        let k = quantity(&cells[0], "wavenumber")?;
+        let (count, width) = (cells.len(), *self.width.get_or_insert(cells.len()));
+        if count != width {
+            return Err(format!(
+                "the number of columns changes from {width} to {count}; write nan for a missing value"
+            ));
+        }
+        let Some(cell) = cells.get(self.column - 1) else {
+            return Err(format!("there is no column {}; the row has {count}", self.column));
+        };
+        if ["", "nan", "na", "n/a"].iter().any(|gap| cell.eq_ignore_ascii_case(gap)) {
+            return Ok(());
+        }
+        let energy = quantity(cell, "energy")?;
+        if let Some((before, _)) = self.rows.last().filter(|(before, _)| k <= *before) {
+            return Err(format!("wavenumbers must increase, but {k} follows {before}"));
+        }
+        self.rows.extend((k > 0.0).then_some((k, energy)));
+        Ok(())
+    }
+}
+
+fn cells(line: &str) -> Vec<String> {
+    let line = line.split(['#', '%', '!']).next().unwrap_or_default();
+    let bare = |cell: &str| cell.trim().trim_matches('"').trim().to_owned();
+    if line.contains(';') {
+        // Spreadsheets use semicolons where the comma is the decimal mark.
+        line.split(';').map(|cell| bare(cell).replace(',', ".")).collect()
+    } else if line.contains(',') {
+        line.split(',').map(bare).collect()
+    } else {
+        line.split_whitespace().map(bare).collect()
+    }
+}
+
+fn quantity(cell: &str, what: &str) -> Result<f64, String> {
+    match cell.replace(['D', 'd'], "e").parse::<f64>() {
+        Ok(number) if number.is_finite() && number >= 0.0 => Ok(number),
+        Ok(_) => Err(format!("the {what} {} must be finite and not negative", shorten(cell))),
+        Err(_) => Err(format!(
+            "the {what} {:?} is not a number such as 0.25 or 2.5e-1; a comment starts with #",
+            shorten(cell)
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_are_read_as_people_save_them() {
+        for (text, column) in [
+            ("0.5 8\n2 0.25", 2),
+            ("\u{feff}0.5,8\r\n\r\n2, .25\r\n,\r\n", 2),
+            ("Run 7\n\"k\";\"E(k)\"\n\"0,5\";8\n2;0,25\n", 2),
+            ("% k E\r0 0\r 5.0D-01\t0.8d1 ! peak\r 2.0E+00\t+25e-2", 2),
+            ("# three stations\nk,42,98\n0.1,3,nan\n0.5,,8\n1,2,\n2,1,0.25\n", 3),
+        ] {
+            let expected = SpectrumTable(vec![(0.5, 8.0), (2.0, 0.25)]);
+            assert_eq!(SpectrumTable::parse("t", text, column), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bad_table_gets_its_line_named() {
+        for (text, expected) in [
+            ("k E\n1 2\n2 x", "t:3: the energy \"x\" is not a number"),
+            ("1.O 2\n2 1\n3 1", "t:1: the wavenumber \"1.O\""),
+            ("1 2\r\n2 1\r\nend", "t:3: the wavenumber \"end\""),
+            ("0,5\t8,5\n2,5\t0,25", "t:1: the energy \"5\\t8\""),
+            ("1 2\n2 -1", "t:2: the energy -1 must be finite and not negative"),
+            ("1 2\n2 inf", "t:2: the energy inf must be finite"),
+            ("1 2\n1 3", "t:2: wavenumbers must increase"),
+            ("1 2 3\n2 3", "t:2: the number of columns changes from 3 to 2"),
+            ("1\n2", "t:1: there is no column 2"),
+            (",k,E\n0,1,2\n1,2,3\n2,3,1", "t:1: the first cell is empty"),
+            ("k E\n1 2", "t needs two or more rows"),
+        ] {
+            let error = SpectrumTable::parse("t", text, 2).unwrap_err();
+            assert!(error.starts_with(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn values_follow_power_laws_between_rows_and_vanish_outside() {
+        let table = SpectrumTable(vec![(0.333_34, 7.0), (1.0, 64.0), (4.0, 1.0), (6.0, 0.0)]);
+        assert!((table.at(2.0) - 8.0).abs() < 1e-13);
+        let at = [0.3, 1.0 / 3.0, 4.000_001, 5.0, 7.0].map(|k| table.at(k));
+        assert_eq!(at, [0.0, 7.0, 1.0, 0.0, 0.0]);
+    }
+}
