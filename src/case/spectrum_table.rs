@@ -84,10 +84,7 @@ impl Parser {
         if cells[0].is_empty() {
             return Err("the first cell is empty; the wavenumber must be the first column".into());
         }
-        let starts_as_number = cells[0]
-            .trim_start_matches(['+', '-', '.'])
-            .starts_with(|first: char| first.is_ascii_digit());
-        if self.width.is_none() && !starts_as_number {
+        if self.width.is_none() && is_heading(&cells) {
             return Ok(());
         }
         let k = quantity(&cells[0], "wavenumber")?;
@@ -125,6 +122,14 @@ fn cells(line: &str) -> Vec<String> {
     }
 }
 
+/// A word and then numbers may be a first row whose wavenumber is damaged, unless the word is k.
+fn is_heading(cells: &[String]) -> bool {
+    let is_numeric =
+        |cell: &String| cell.trim_start_matches(['+', '-', '.']).starts_with(char::is_numeric);
+    let looks_like_a_row = cells.len() > 1 && cells[1..].iter().all(is_numeric);
+    !is_numeric(&cells[0]) && (!looks_like_a_row || cells[0].starts_with(['k', 'K']))
+}
+
 fn quantity(cell: &str, what: &str) -> Result<f64, String> {
     match cell.replace(['D', 'd'], "e").parse::<f64>() {
         Ok(number) if number.is_finite() && number >= 0.0 => Ok(number),
@@ -145,7 +150,7 @@ mod tests {
         for (text, column) in [
             ("0.5 8\n2 0.25", 2),
             ("\u{feff}0.5,8\r\n\r\n2, .25\r\n,\r\n", 2),
-            ("Run 7\n\"k\";\"E(k)\"\n\"0,5\";8\n2;0,25\n", 2),
+            ("Spectrum of run 7\n\"k\";\"E(k)\"\n\"0,5\";8\n2;0,25\n", 2),
             ("% k E\r0 0\r 5.0D-01\t0.8d1 ! peak\r 2.0E+00\t+25e-2", 2),
             ("# three stations\nk,42,98\n0.1,3,nan\n0.5,,8\n1,2,\n2,1,0.25\n", 3),
         ] {
@@ -159,6 +164,7 @@ mod tests {
         for (text, expected) in [
             ("k E\n1 2\n2 x", "t:3: the energy \"x\" is not a number"),
             ("1.O 2\n2 1\n3 1", "t:1: the wavenumber \"1.O\""),
+            ("k,E\nn/a,2\n2,1\n3,1", "t:2: the wavenumber \"n/a\""),
             ("1 2\r\n2 1\r\nend", "t:3: the wavenumber \"end\""),
             ("0,5\t8,5\n2,5\t0,25", "t:1: the energy \"5\\t8\""),
             ("1 2\n2 -1", "t:2: the energy -1 must be finite and not negative"),

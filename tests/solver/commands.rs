@@ -49,7 +49,9 @@ fn every_input_passes_check_and_takes_steps() {
     assert!(inputs.iter().any(|path| path.ends_with("taylor-green.toml")));
     for input in inputs {
         scratch.virvel("check -n 2").arg(&input).exits(0);
-        scratch.virvel("run").arg(&input).set("grid.points=[16,16,16] time.steps=2").exits(0);
+        let has_walls = fs::read_to_string(&input).unwrap().contains("[walls]");
+        let small = scratch.virvel("run").arg(&input).set("grid.points=[16,16,16] time.steps=2");
+        small.set(if has_walls { "walls.elements=2" } else { "" }).exits(0);
         let run = scratch.directory(&format!("runs/{}", input.file_stem().unwrap().display()));
         assert_eq!(run.last_step(), 2);
     }
