@@ -4,7 +4,7 @@ use ndarray::{Array2, Array3, Axis};
 
 use crate::support::{RunDirectory, Scratch, assert_close, assert_mentions};
 
-const CASE: &str = r#"grid = { points = [32, 36, 36], size = [6, 4.5, 4.5], origin = [0, -2.25, -2.25] }
+const CASE: &str = r#"grid = { points = [18, 28, 33], size = [4.5, 4.5, 4.5], origin = [0, -2.25, -2.25] }
 wake = { reynolds = 2000, froude = 8, froude_convention = "2U/ND", defect = 0.2, radius = 0.5, start = 3, relaxation = 5 }
 initial.kind = "wake"
 time = { end = 3, cfl = 0.8 }
@@ -84,7 +84,7 @@ impl Section {
 fn relaxation_holds_the_profiles_while_the_shear_stress_develops() {
     let scratch = Scratch::with_case(CASE);
     for (name, overrides) in [("periodic", ""), ("walls", WALLS)] {
-        let log = scratch.run(name).set(overrides).set("time.end=3.5").exits(0).stdout;
+        let log = scratch.run(name).set(overrides).set("time.end=3.2").exits(0).stdout;
         assert_mentions(&log, &["2U/ND = 8, U/ND = 4, N = 0.25"]);
         let run = scratch.directory(name);
         let [first, released, last] = run.snapshot_steps()[..] else { panic!("three snapshots") };
@@ -104,7 +104,7 @@ fn relaxation_holds_the_profiles_while_the_shear_stress_develops() {
 #[test]
 fn a_resume_inside_the_relaxation_gives_the_same_bits_on_other_ranks() {
     let small = "grid.points=[12,14,18] wake.relaxation=2 time.end=3.6 time.dt_max=0.3 \
-        initial.buoyancy_noise=1e-3 output.fields={steps=2}";
+        initial.buoyancy_noise=1e-3 output.fields={steps=1}";
     for geometry in ["", WALLS] {
         let scratch = Scratch::with_case(CASE);
         let run = |name| scratch.run(name).set(small).set(geometry);
@@ -115,8 +115,9 @@ fn a_resume_inside_the_relaxation_gives_the_same_bits_on_other_ranks() {
         scratch.directory("parts").assert_same_results(&whole);
 
         // The steps land on the release, where the noise is added.
-        let released = whole.series("time").iter().position(|time| *time == 3.0).unwrap();
-        assert_eq!(whole.series("buoyancy_squared").iter().position(|b| *b > 0.0), Some(released));
+        let has_b = |step: &u64| whole.field(*step, "b").iter().any(|b| *b != 0.0);
+        let released = whole.snapshot_steps().into_iter().find(has_b).unwrap();
+        assert_eq!(whole.series("time")[released as usize], 3.0);
     }
 }
 
