@@ -1,12 +1,14 @@
 //! What may change between a stored case and the one that continues it.
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
-use super::document::split;
+use super::Case;
+use super::document::{is_inside, split, tables_around};
 use super::resolved::Setting;
 use super::wording::{closest, shorten};
-use super::{Case, Source};
 use crate::error::{Error, Result};
+
+const DIFFUSIVITY: &str = "physics.diffusivity";
 
 /// In the order in which a name without its table is looked up.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,13 +28,12 @@ fn may_change(key: &str) -> MayChange {
 
 /// Compares `case` by value with the [`Case::resolved`] text of the run that it continues.
 ///
-/// `allowed` holds the arguments of `--allow-change`. Returns a line for the log for each of them
-/// that did change.
+/// `allowed` holds the arguments of `--allow-change`. Returns a line for the log for each key that
+/// they let change.
 pub fn compare(stored: &str, case: &Case, allowed: &[String]) -> Result<Vec<String>> {
     let allowed: Vec<_> =
         allowed.iter().map(|name| allowed_key(name, case)).collect::<Result<_>>()?;
-    // Reading it afresh fills in the defaults of keys that were added since it was stored.
-    let stored = Case::parse(&Source::new(Path::new("the stored case"), stored.to_owned()), &[])?;
+    let stored = Case::parse_stored(stored)?;
 
     // Refusals that no flag can lift come first, and a changed kind before the keys it brings.
     let settings = case.record.settings.iter().chain(&stored.record.settings);
@@ -42,7 +43,7 @@ pub fn compare(stored: &str, case: &Case, allowed: &[String]) -> Result<Vec<Stri
             keys.push(key);
         }
     }
-    keys.sort_by_key(|key| may_change(key) != MayChange::Never);
+    keys.sort_by_key(|key| (may_change(key) != MayChange::Never, *key != DIFFUSIVITY));
 
     let mut changes = Vec::new();
     for key in keys {
@@ -50,14 +51,24 @@ pub fn compare(stored: &str, case: &Case, allowed: &[String]) -> Result<Vec<Stri
         if before.map(|setting| &setting.identity) == now.map(|setting| &setting.identity) {
             continue;
         }
+        let comes_or_goes = before.is_none() || now.is_none();
+        let unit = if comes_or_goes { feature(key) } else { key };
+        let is_allowed = allowed.iter().any(|name| {
+            *name == unit || is_inside(unit, name) || (comes_or_goes && feature(name) == unit)
+        });
         let [before, now] = [before, now].map(|s| s.map_or("not set", |setting| &setting.toml));
         let remedy = match may_change(key) {
             MayChange::Freely => continue,
-            MayChange::IfAllowed if allowed.contains(&key) => {
+            MayChange::IfAllowed if key == DIFFUSIVITY && comes_or_goes => {
+                "It decides whether b is solved, which cannot change: start a new run from a \
+                 snapshot, with initial.kind = \"file\""
+                    .to_owned()
+            }
+            MayChange::IfAllowed if is_allowed => {
                 changes.push(format!("{key} changes from {before} to {now}"));
                 continue;
             }
-            MayChange::IfAllowed => format!("To change it on purpose, add --allow-change {key}"),
+            MayChange::IfAllowed => format!("To change it on purpose, add --allow-change {unit}"),
             MayChange::Never => "It cannot change: restore it, or start a new run".to_owned(),
         };
         let place = case.locate(key);
@@ -68,15 +79,27 @@ pub fn compare(stored: &str, case: &Case, allowed: &[String]) -> Result<Vec<Stri
     Ok(changes)
 }
 
+/// The table or key that switches on `key`. All keys of a feature come and go together.
+fn feature(key: &str) -> &str {
+    match split(key) {
+        ("physics", _) => key.trim_end_matches("_order"),
+        (table, _) => table,
+    }
+}
+
 fn setting<'a>(case: &'a Case, key: &str) -> Option<&'a Setting> {
     case.record.settings.iter().find(|setting| setting.key == key)
 }
 
-/// The full key that an argument of `--allow-change` stands for.
+/// The full key or table that an argument of `--allow-change` stands for.
 fn allowed_key<'a>(name: &str, case: &'a Case) -> Result<&'a str> {
     let known = || case.record.known.iter().map(String::as_str);
     let refuse = |problem| Error::input(format!("--allow-change {}: {problem}", shorten(name)));
-    let mut matches: Vec<_> = known().filter(|key| *key == name || split(key).1 == name).collect();
+    let names: BTreeSet<_> = known().chain(known().flat_map(tables_around)).collect();
+    let mut matches: Vec<_> = match names.get(name) {
+        Some(exact) => vec![*exact],
+        None => names.iter().copied().filter(|key| split(key).1 == name).collect(),
+    };
     matches.sort_by_key(|key| may_change(key));
     match matches[..] {
         [key, ..] if may_change(key) == MayChange::Never => {
@@ -88,7 +111,7 @@ fn allowed_key<'a>(name: &str, case: &'a Case) -> Result<&'a str> {
         [key, ..] => Ok(key),
         [] => {
             let keys: Vec<_> =
-                known().filter(|key| may_change(key) == MayChange::IfAllowed).collect();
+                names.into_iter().filter(|key| may_change(key) == MayChange::IfAllowed).collect();
             let advice = match closest(split(name).1, keys.iter().map(|key| split(key).1)) {
                 Some(similar) => format!("did you mean {similar}?"),
                 None => format!("the choices are {}", keys.join(", ")),

@@ -18,9 +18,12 @@ mod units;
 mod values;
 mod wording;
 
+use std::path::Path;
+
 pub use compare::compare;
 pub use expression::Expression;
 pub use keys::file::*;
+pub use keys::grid::ELEMENT_POINTS;
 pub use keys::initial::*;
 pub use keys::output::*;
 pub use keys::wake::*;
@@ -39,6 +42,12 @@ impl Case {
             document.apply(change);
         }
         keys::read_case(source, document)
+    }
+
+    /// Reads the [`Self::resolved`] text of an earlier run. Keys that were added since it was
+    /// stored take their defaults.
+    pub fn parse_stored(text: &str) -> Result<Case> {
+        Self::parse(&Source::new(Path::new("the stored case"), text.to_owned()), &[])
     }
 
     /// TOML that gives this case from any directory, with defaults and overrides written out.

@@ -1,6 +1,7 @@
 //! `[grid]`, and the elements of `[walls]`.
 
 use std::f64::consts::TAU;
+use std::ops::RangeInclusive;
 
 use crate::case::reader::Reader;
 use crate::case::values::*;
@@ -13,11 +14,13 @@ const MOST_POINTS: i64 = 1 << 20;
 const FEWEST_ELEMENT_POINTS: usize = 4;
 /// The cost of a point grows with the degree, so more elements serve better long before this.
 const MOST_ELEMENT_POINTS: usize = 1025;
+/// How many points an element may have.
+pub const ELEMENT_POINTS: RangeInclusive<usize> = FEWEST_ELEMENT_POINTS..=MOST_ELEMENT_POINTS;
 
 /// An end of `edges` may miss its wall by this share of the height: a size typed to six digits.
 const EDGE_TOLERANCE: f64 = 1e-6;
 
-pub fn read(reader: &mut Reader) -> Grid {
+pub(super) fn read(reader: &mut Reader) -> Grid {
     let mut grid = Grid::periodic(
         reader.required("grid.points", per_axis(between(4, MOST_POINTS)), "[64, 64, 64]"),
         reader.defaulted("grid.size", per_axis(positive), [TAU; 3]),
@@ -52,7 +55,9 @@ fn elements(reader: &mut Reader, grid: &Grid) -> Elements {
     } else if points > count * MOST_ELEMENT_POINTS {
         reader.refuse(
             "grid.points",
-            &format!("an element has at most {MOST_ELEMENT_POINTS} points; raise walls.elements"),
+            &format!(
+                "an element has at most {MOST_ELEMENT_POINTS} points; use more elements in [walls]"
+            ),
         );
     } else if points != count * each {
         reader.refuse(key, &format!(

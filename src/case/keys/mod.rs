@@ -1,7 +1,7 @@
 //! Every key of a case, with its type, its default and its rules.
 
 pub(super) mod file;
-mod grid;
+pub(super) mod grid;
 pub(super) mod initial;
 pub(super) mod output;
 mod physics;

@@ -10,6 +10,9 @@ use crate::physics::{Buoyancy, Damping, Equations, Forcing, Formula, Sponge, Wal
 const PERIODIC: &str = "a periodic z, without [walls]";
 const DIFFUSIVITY: &str = "physics.diffusivity";
 
+/// The body force is tried on about this many points along each axis.
+const SAMPLES: usize = 32;
+
 pub fn read(reader: &mut Reader, grid: &Grid, wake: Option<&WakeOptions>) -> Equations {
     let has_walls = grid.elements.is_some();
     let own = reader.only_with("no [wake], which sets it", wake.is_none(), "wake", |reader| {
@@ -17,13 +20,15 @@ pub fn read(reader: &mut Reader, grid: &Grid, wake: Option<&WakeOptions>) -> Equ
     });
     let (viscosity, buoyancy) =
         own.or(wake.map(|wake| (wake.viscosity(), wake.buoyancy()))).unwrap_or_default();
-    let walls =
-        |reader: &mut Reader| ["bottom", "top"].map(|end| wall(reader, end, buoyancy.is_some()));
+    let brings_b = if wake.is_some() { "wake.froude" } else { DIFFUSIVITY };
+    let walls = |reader: &mut Reader| {
+        ["bottom", "top"].map(|end| wall(reader, end, brings_b, buoyancy.is_some()))
+    };
     let legendre = |reader: &mut Reader| filter(reader, "filter.legendre");
     Equations {
         viscosity,
         coriolis: reader.defaulted("physics.coriolis", real, 0.0),
-        body_force: body_force(reader),
+        body_force: body_force(reader, grid),
         hyperviscosity: reader.only_with(PERIODIC, !has_walls, "walls", hyperviscosity).flatten(),
         walls: reader.only_with("[walls]", has_walls, "walls", walls).unwrap_or_default(),
         forcing: reader
@@ -54,11 +59,29 @@ fn buoyancy(reader: &mut Reader, grid: &Grid) -> Option<Buoyancy> {
     Some(Buoyancy { diffusivity: diffusivity?, n_squared })
 }
 
-fn body_force(reader: &mut Reader) -> Option<[Formula; 3]> {
+fn body_force(reader: &mut Reader, grid: &Grid) -> Option<[Formula; 3]> {
+    const KEY: &str = "physics.body_force";
     let none = [0.0; 3].map(Expression::constant);
-    let force = reader.defaulted("physics.body_force", per_axis(field), none);
+    let force = reader.defaulted(KEY, per_axis(field), none);
     let acts = force.iter().any(|component| component.as_constant() != Some(0.0));
+    if acts && let Some([x, y, z]) = force.iter().find_map(|component| flaw(component, grid)) {
+        reader.refuse(KEY, &format!("is not finite at x = {x}, y = {y}, z = {z}"));
+    }
     acts.then(|| force.each_ref().map(Expression::formula))
+}
+
+/// A point at which an expression is not finite, of a sample that has the box's ends and middle.
+fn flaw(expression: &Expression, grid: &Grid) -> Option<[f64; 3]> {
+    let [xs, ys, zs] = [X, Y, Z].map(|axis| {
+        let all = grid.coordinates(axis);
+        let stride = all.len().div_ceil(SAMPLES).next_power_of_two();
+        let marks = [all.get(all.len() / 2), all.last()].into_iter().flatten();
+        all.iter().step_by(stride).chain(marks).copied().collect::<Vec<_>>()
+    });
+    let mut value = expression.evaluator();
+    let rows = zs.iter().flat_map(|z| ys.iter().map(move |y| (*y, *z)));
+    let mut points = rows.flat_map(|(y, z)| xs.iter().map(move |x| [*x, y, z]));
+    points.find(|[x, y, z]| !value(*x, *y, *z).is_finite())
 }
 
 fn hyperviscosity(reader: &mut Reader) -> Option<Damping> {
@@ -70,10 +93,11 @@ fn hyperviscosity(reader: &mut Reader) -> Option<Damping> {
     Some(Damping { rate: rate?, order: order? })
 }
 
-fn wall(reader: &mut Reader, end: &str, has_buoyancy: bool) -> Wall {
+/// `brings_b` is the key with which b is solved.
+fn wall(reader: &mut Reader, end: &str, brings_b: &str, has_buoyancy: bool) -> Wall {
     let velocity =
         reader.defaulted(&format!("walls.{end}"), choice(&["no-slip", "free-slip"]), "no-slip");
-    let buoyancy = reader.only_with(DIFFUSIVITY, has_buoyancy, DIFFUSIVITY, |reader| {
+    let buoyancy = reader.only_with(brings_b, has_buoyancy, brings_b, |reader| {
         let conditions = choice(&["fixed", "background-flux", "no-flux"]);
         reader.defaulted(&format!("walls.buoyancy_{end}"), conditions, "fixed")
     });
@@ -97,14 +121,43 @@ fn forcing(reader: &mut Reader, grid: &Grid) -> Option<Forcing> {
                 2.5 * lowest.into_iter().fold(0.0, f64::max),
             ),
         })?;
-    let least = lowest.into_iter().fold(f64::INFINITY, f64::min).max(forcing.k_min);
-    if forcing.k_max < least {
-        reader.refuse(
+    match lowest_wavenumber(grid, forcing.k_min, forcing.k_max) {
+        None => reader.refuse(
+            "forcing.k_min",
+            "leaves no mode to force; it lies above all that the grid keeps",
+        ),
+        Some(least) if least > forcing.k_max => reader.refuse(
             "forcing.k_max",
             &format!("leaves no mode to force; it must be at least {least}"),
-        );
+        ),
+        Some(_) => {}
     }
     Some(forcing)
+}
+
+/// The least |k| > 0 of a retained mode from `k_min` on, or any that is no more than `enough`.
+fn lowest_wavenumber(grid: &Grid, k_min: f64, enough: f64) -> Option<f64> {
+    let [xs, ys, zs] = [X, Y, Z].map(|axis| {
+        let kept = (0..).take_while(|waves| 3 * waves < grid.points[axis] as isize);
+        kept.map(|waves| grid.wavenumber(axis, waves).powi(2)).collect::<Vec<_>>()
+    });
+    let is_too_low = |squared: f64| squared == 0.0 || squared.sqrt() < k_min;
+    let (top_y, top_z) = (ys.last()?, zs.last()?);
+    let mut least: Option<f64> = None;
+    for x in xs.iter().filter(|x| !is_too_low(*x + top_y + top_z)) {
+        for y in &ys {
+            let Some(z) = zs.get(zs.partition_point(|z| is_too_low(x + y + z))) else { continue };
+            let k = (x + y + z).sqrt();
+            if k <= enough {
+                return Some(k);
+            }
+            least = Some(least.map_or(k, |least| least.min(k)));
+            if *z == 0.0 {
+                break;
+            }
+        }
+    }
+    least
 }
 
 fn filter(reader: &mut Reader, table: &str) -> Option<Damping> {

@@ -46,8 +46,9 @@ fn syntax_errors_show_the_line() {
 }
 
 #[test]
-fn the_example_in_the_reference_is_valid() {
+fn the_examples_in_the_reference_are_valid() {
     let page = include_str!("../../../docs/case-file.md");
-    let example = page.split("```").find_map(|block| block.strip_prefix("toml")).unwrap();
-    assert_eq!(parse(example, &[]).unwrap().grid.points, [64; 3]);
+    let examples = page.split("```").filter_map(|block| block.strip_prefix("toml"));
+    let points: Vec<_> = examples.map(|text| parse(text, &[]).unwrap().grid.points).collect();
+    assert_eq!(points, [[64; 3], [64, 64, 75]]);
 }

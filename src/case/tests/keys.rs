@@ -13,6 +13,8 @@ origin = [0.0, 0.0, 0.0]
 
 [physics]
 viscosity = 0.000625
+coriolis = 0.0
+body_force = ["0.0", "0.0", "0.0"]
 
 [initial]
 kind = "taylor-green"
@@ -99,7 +101,7 @@ fn a_stray_key_is_reported_ahead_of_the_gap_it_leaves() {
         ),
         ("[physics]", "[Phisics]", ":3: Phisics: unknown table; did you mean physics?"),
         ("[physics]\n", "", "did you mean physics.viscosity? It belongs in [physics]"),
-        ("viscosity", "nu", "the choices here are viscosity"),
+        ("viscosity", "nu", "the choices here are body_force, coriolis, diffusivity"),
         ("viscosity", "difusivity", "did you mean diffusivity?"),
         ("end = 2", "seed = 2", "did you mean seed, at the top level"),
         ("kind", "knid", "did you mean kind?"),

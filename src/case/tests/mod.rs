@@ -3,6 +3,7 @@
 mod files;
 mod keys;
 mod overrides;
+mod physics;
 mod resume;
 
 use std::path::Path;

@@ -1,0 +1,181 @@
+//! `[physics]`, `[walls]`, `[forcing]`, `[filter]` and `[sponge]`.
+
+use super::*;
+use crate::physics::{Wall, WallBuoyancy};
+
+const CHANNEL: &str = r#"grid = { points = [8, 6, 15], size = [4, 3, 2], origin = [0, 0, -1] }
+initial.kind = "taylor-green"
+time = { end = 2, dt = 0.01 }
+filter = { fourier = { rate = 3 }, legendre = { rate = 5, order = 12 } }
+sponge = { rate = 2, y = 0.5, top = "1/4" }
+[physics]
+viscosity = 0.01
+diffusivity = 0.02
+n_squared = "1 + z^2"
+coriolis = -0.5
+body_force = [1, "x + 10*y + 100*z", 0]
+[walls]
+top = "free-slip"
+buoyancy_top = "no-flux"
+edges = [-1, "-1/3", 0.5, 1.0000001]
+"#;
+
+const STIRRED: &str = r#"grid = { points = [16, 16, 16], size = ["2*pi", "pi", "2*pi"] }
+initial.kind = "taylor-green"
+time = { end = 2, dt = 0.01 }
+physics = { viscosity = 0, hyperviscosity = 1e-6 }
+forcing.power = 0.1
+"#;
+
+fn with(text: &str, assignments: &str) -> Result<Case> {
+    parse(text, &assignments.split_whitespace().collect::<Vec<_>>())
+}
+
+fn resume(text: &str, before: &str, now: &str, allowed: &str) -> Result<Vec<String>> {
+    let allowed: Vec<_> = allowed.split_whitespace().map(String::from).collect();
+    compare(with(text, before).unwrap().resolved(), &with(text, now).unwrap(), &allowed)
+}
+
+#[test]
+fn walls_and_their_physics_are_read() {
+    let Case { grid, equations, .. } = with(CHANNEL, "").unwrap();
+    let elements = grid.elements.unwrap();
+    assert_eq!((elements.edges, elements.points), (vec![-1.0, -1.0 / 3.0, 0.5, 1.0], 5));
+    let top = Wall { free_slip: true, buoyancy: WallBuoyancy::NoFlux };
+    assert_eq!(equations.walls, [Wall { free_slip: false, buoyancy: WallBuoyancy::Fixed }, top]);
+    let buoyancy = equations.buoyancy.unwrap();
+    assert_eq!((buoyancy.diffusivity, buoyancy.n_squared.at_height(2.0)), (0.02, 5.0));
+    let force = equations.body_force.unwrap().map(|f| f.on_plane(&[1.0], 2.0, &[3.0])[[0, 0]]);
+    assert_eq!((force, equations.coriolis), ([1.0, 321.0, 0.0], -0.5));
+    let filters = [equations.fourier_filter, equations.legendre_filter].map(Option::unwrap);
+    assert_eq!(filters.map(|filter| (filter.rate, filter.order)), [(3.0, 8), (5.0, 12)]);
+    assert_eq!(equations.sponge.unwrap().thickness, [[0.0; 2], [0.5; 2], [0.0, 0.25]]);
+}
+
+#[test]
+fn forcing_and_hyperviscosity_have_defaults() {
+    let equations = with(STIRRED, "").unwrap().equations;
+    let forcing = equations.forcing.unwrap();
+    assert_eq!((forcing.power, forcing.k_min, forcing.k_max), (0.1, 0.0, 5.0));
+    assert_eq!(equations.hyperviscosity.unwrap().order, 2);
+    assert!(equations.buoyancy.is_none() && equations.body_force.is_none());
+    // Only (1, 0, 1) lies in this band.
+    assert!(with(STIRRED, "forcing.k_min=1.4 forcing.k_max=1.5").is_ok());
+}
+
+#[test]
+fn overrides_displace_what_they_rule_out() {
+    let elements = with(CHANNEL, "walls.elements=1").unwrap().grid.elements.unwrap();
+    assert_eq!((elements.edges, elements.points), (vec![-1.0, 1.0], 15));
+    let walled = with(STIRRED, "walls.elements=2").unwrap().equations;
+    assert!(walled.forcing.is_none() && walled.hyperviscosity.is_none());
+    assert!(with(CHANNEL, "filter={}").unwrap().equations.fourier_filter.is_none());
+}
+
+#[test]
+fn the_resolved_case_gives_the_same_equations() {
+    for (text, assignments) in [
+        (CHANNEL, ""),
+        (CHANNEL, "walls.elements=3 physics.body_force=[0,max(x,z),1/3]"),
+        (STIRRED, "physics.diffusivity=0 physics.n_squared=-1/3 sponge={rate=1,x=pi}"),
+        (VORTEX, "walls={} initial.kind=file initial.path=a.h5 initial.pad=true"),
+    ] {
+        let case = with(text, assignments).unwrap();
+        let again = Case::parse_stored(case.resolved()).unwrap();
+        let options = |case: &Case| format!("{:?}", (&case.grid, &case.equations, &case.initial));
+        assert_eq!((options(&again), again.resolved()), (options(&case), case.resolved()));
+    }
+}
+
+#[test]
+fn bad_keys_are_refused() {
+    for (text, assignments, expected) in [
+        (CHANNEL, "walls.elements=2", "14 and 16 would"),
+        (CHANNEL, "walls.elements=5", "5 elements need at least 20 points"),
+        (CHANNEL, "grid.points=[8,6,3300]", "at most 1025 points"),
+        (CHANNEL, "grid.size=[4,3,3]", "must run from -1 to 2"),
+        (CHANNEL, "walls.edges=[-1]", "must run from -1 to 1"),
+        (CHANNEL, "walls.edges=[-1,0.5,0.2,1]", "0.2 follows 0.5"),
+        (CHANNEL, "walls={elements=3,edges=[-1,1]}", "cannot go with"),
+        (CHANNEL, "walls.buoyancy_top=noflux", "did you mean no-flux?"),
+        (CHANNEL, "physics.n_squared=x", "cannot depend on x"),
+        (CHANNEL, "physics.n_squared=1/(1-z)", "is not finite at z = 1"),
+        (CHANNEL, "physics.body_force=[0,1/(1-z),0]", "is not finite at x = 0, y = 0, z = 1"),
+        (CHANNEL, "physics.body_force=1", "a list of three"),
+        (CHANNEL, "physics.hyperviscosity=1", "applies only with a periodic z"),
+        (CHANNEL, "forcing.power=1", "applies only with a periodic z"),
+        (CHANNEL, "filter.fourier=3", "expected a table"),
+        (CHANNEL, "filter.legendre.order=1", "must be at least 2"),
+        (CHANNEL, "sponge.x=2.5", "at most half the box, 2"),
+        (STIRRED, "forcing.k_max=0.9", "it must be at least 1"),
+        (STIRRED, "forcing.k_min=1.1 forcing.k_max=1.3", "it must be at least 1.414"),
+        (STIRRED, "forcing.k_min=13 forcing.k_max=20", "above all that the grid keeps"),
+        (VORTEX, "physics.n_squared=1", "applies only with physics.diffusivity"),
+        (VORTEX, "walls.buoyancy_top=fixed", "applies only with physics.diffusivity"),
+        (VORTEX, "physics.diffusivity=1 physics.n_squared=z", "only between [walls]"),
+        (VORTEX, "physics.hyperviscosity_order=3", "applies only with physics.hyperviscosity"),
+        (VORTEX, "forcing.k_max=3", "forcing.power: missing"),
+        (VORTEX, "filter.fourier.order=4", "filter.fourier.rate: missing"),
+        (VORTEX, "filter.legendre.rate=1", "applies only with [walls]"),
+        (VORTEX, "sponge.rate=1", "needs the thickness of a layer"),
+        (VORTEX, "initial.pad=true", r#"applies only with initial.kind = "file""#),
+    ] {
+        assert_refused(with(text, assignments), expected);
+    }
+}
+
+#[test]
+fn each_key_of_the_physics_changes_only_when_allowed() {
+    let in_channel = "physics.diffusivity=1 physics.n_squared=z physics.coriolis=1 \
+        physics.body_force=[0,0,0] filter.fourier.rate=1 filter.fourier.order=4 \
+        filter.legendre.rate=1 filter.legendre.order=4 sponge.rate=1 sponge.x=1 sponge.y=1 \
+        sponge.bottom=1 sponge.top=1";
+    let in_box = "physics.hyperviscosity=1 physics.hyperviscosity_order=3 forcing.power=1 \
+        forcing.k_min=1 forcing.k_max=3";
+    for (text, changes) in [(CHANNEL, in_channel), (STIRRED, in_box)] {
+        for change in changes.split_whitespace() {
+            let key = change.split('=').next().unwrap();
+            assert_refused(resume(text, "", change, "viscosity"), &format!("--allow-change {key}"));
+            for name in [key, key.split('.').next().unwrap()] {
+                assert_eq!(resume(text, "", change, name).unwrap().len(), 1, "{change}");
+            }
+        }
+    }
+    assert_refused(resume(CHANNEL, "", "sponge.x=1", "sponge.y"), "--allow-change sponge.x");
+    assert_refused(resume(CHANNEL, "", "", "rate"), "ambiguous");
+}
+
+#[test]
+fn one_flag_adds_or_drops_a_feature_with_all_its_keys() {
+    for (feature, key, rest) in [
+        ("sponge", "sponge.rate", "sponge.x=1"),
+        ("filter.fourier", "filter.fourier.rate", ""),
+        ("forcing", "forcing.power", ""),
+        ("physics.hyperviscosity", "physics.hyperviscosity", ""),
+    ] {
+        let keys = format!("{key}=1 {rest}");
+        for (before, now) in [("", keys.as_str()), (&keys, "")] {
+            let refusal = resume(VORTEX, before, now, "coriolis").unwrap_err().to_string();
+            assert!(refusal.ends_with(&format!("--allow-change {feature}")), "{refusal}");
+            for name in [feature, key] {
+                assert!(resume(VORTEX, before, now, name).unwrap().len() > 1);
+            }
+        }
+    }
+}
+
+#[test]
+fn walls_and_the_set_of_fields_never_change() {
+    for change in ["walls.bottom=free-slip", "walls.buoyancy_top=fixed", "walls.edges=[-1,0,0.5,1]"]
+    {
+        assert_refused(resume(CHANNEL, "", change, "physics"), "It cannot change");
+    }
+    assert_refused(resume(VORTEX, "", "walls={}", ""), "walls.elements is 1");
+    assert_refused(resume(CHANNEL, "", "", "walls"), "walls can never change");
+    let with_b = "physics.diffusivity=1 physics.viscosity=1";
+    for (before, now) in [("", with_b), (with_b, "")] {
+        for allowed in ["", "diffusivity n_squared", "physics"] {
+            assert_refused(resume(VORTEX, before, now, allowed), "whether b is solved");
+        }
+    }
+}
