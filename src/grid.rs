@@ -78,7 +78,8 @@ impl Elements {
         self.edges[element] * ((1.0 - node) / 2.0) + self.edges[element + 1] * ((1.0 + node) / 2.0)
     }
 
-    fn heights(&self) -> Vec<f64> {
+    /// The distinct points, in increasing order.
+    pub fn heights(&self) -> Vec<f64> {
         let nodes = Rule::lobatto(self.points).nodes;
         let above = |element| nodes[1..].iter().map(move |node| self.height(element, *node));
         [self.edges[0]].into_iter().chain((0..self.count()).flat_map(above)).collect()

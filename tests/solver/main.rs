@@ -13,6 +13,7 @@ mod layers;
 mod one_rank_fails;
 mod outputs;
 mod ownership;
+mod regrid;
 mod resume;
 mod transposes;
 mod walls;

@@ -1,0 +1,62 @@
+//! A checkpoint as the initial field. It holds coefficients, which mean the same only in the same
+//! basis: on the same grid, and between walls under the same conditions.
+
+use crate::case::{Case, FileOptions};
+use crate::error::{Error, Result};
+use crate::layout::Z;
+use crate::output::checkpoint::Checkpoint;
+use crate::physics::WallBuoyancy;
+
+pub fn open(case: &Case, options: &FileOptions) -> Result<Checkpoint> {
+    let checkpoint = Checkpoint::open(&options.path)?;
+    let stored = Case::parse_stored(&checkpoint.contents.case)?;
+    match difference(&stored, case, options.pad) {
+        None => Ok(checkpoint),
+        Some(difference) => Err(Error::input(format!(
+            "{difference}; a checkpoint cannot be interpolated, so name a snapshot, fields/step_*.h5"
+        ))),
+    }
+}
+
+fn difference(theirs: &Case, ours: &Case, pad: bool) -> Option<String> {
+    let differs = |describe: fn(&Case) -> String| {
+        let (theirs, ours) = (describe(theirs), describe(ours));
+        (theirs != ours).then(|| format!("the checkpoint has {theirs}, but the case has {ours}"))
+    };
+    differs(|case| format!("{:?} points", case.grid.points))
+        .or_else(|| differs(|case| format!("a box of {:?}", case.grid.size)))
+        .or_else(|| differs(origin).filter(|_| pad))
+        .or_else(|| differs(|case| format!("the fields {}", case.equations.fields().join(", "))))
+        .or_else(|| differs(elements))
+        .or_else(|| differs(|case| wall(case, 0)))
+        .or_else(|| differs(|case| wall(case, 1)))
+}
+
+fn origin(case: &Case) -> String {
+    // Adding zero turns -0 into 0.
+    format!("the origin {:?}", case.grid.origin.map(|start| start + 0.0))
+}
+
+/// Single precision hides the rounding that a shift of the origin brings.
+fn elements(case: &Case) -> String {
+    case.grid.elements.as_ref().map_or("a periodic z".into(), |elements| {
+        let above_bottom = |edge: &f64| (edge - case.grid.origin[Z]) as f32;
+        let edges: Vec<_> = elements.edges.iter().map(above_bottom).collect();
+        format!("walls with edges {edges:?} above the bottom")
+    })
+}
+
+/// `end` is 0 for the bottom and 1 for the top.
+fn wall(case: &Case, end: usize) -> String {
+    let (wall, grid) = (case.equations.walls[end], &case.grid);
+    let condition = case.equations.buoyancy.as_ref().map(|buoyancy| match wall.buoyancy {
+        WallBuoyancy::Fixed => " with b = 0".into(),
+        WallBuoyancy::BackgroundFlux => " with db/dz = 0".into(),
+        WallBuoyancy::NoFlux => {
+            let height = grid.origin[Z] + end as f64 * grid.size[Z];
+            format!(" with db/dz = -N2 = {}", -buoyancy.n_squared.at_height(height))
+        }
+    });
+    let velocity = if wall.free_slip { "free-slip" } else { "no-slip" };
+    format!("a {velocity} {}{}", ["bottom", "top"][end], condition.unwrap_or_default())
+}

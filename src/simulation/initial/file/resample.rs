@@ -1,0 +1,60 @@
+//! Takes lines of values from one mesh to another, keeping what both can hold.
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
+
+use super::fourier::FourierResampler;
+use super::mesh::Mesh;
+use super::projection::Projection;
+use crate::block::{Block, LANES};
+use crate::progress::Progress;
+use crate::simd::InstructionSet;
+
+/// The maps are real, so the two halves of a block carry separate lines.
+const LINES: usize = 2 * LANES;
+
+pub struct Resampler {
+    method: Method,
+    from: Vec<Block>,
+    to: Vec<Block>,
+}
+
+enum Method {
+    Fourier(FourierResampler),
+    Projection(Projection),
+}
+
+impl Resampler {
+    /// The span of `to` contains that of `from`, outside which the values are zero.
+    pub fn new(from: &Mesh, to: &Mesh, instructions: InstructionSet, progress: &Progress) -> Self {
+        let method = match (from, to) {
+            (Mesh::Periodic { .. }, Mesh::Periodic { .. }) => {
+                Method::Fourier(FourierResampler::new(from, to, instructions))
+            }
+            _ => Method::Projection(Projection::new(from, to, progress)),
+        };
+        let [from, to] = [from, to].map(|mesh| vec![Block::ZERO; mesh.points()]);
+        Self { method, from, to }
+    }
+
+    /// Resamples each column.
+    pub fn apply(&mut self, values: ArrayView2<f64>) -> Array2<f64> {
+        let mut result = Array2::zeros((self.to.len(), values.ncols()));
+        let strips = values.axis_chunks_iter(Axis(1), LINES);
+        for (strip, mut resampled) in strips.zip(result.axis_chunks_iter_mut(Axis(1), LINES)) {
+            // What an earlier strip left in a spare lane would change the rounding of its partner.
+            self.from.fill(Block::ZERO);
+            as_columns(&mut self.from).slice_mut(s![.., ..strip.ncols()]).assign(&strip);
+            match &mut self.method {
+                Method::Fourier(fourier) => fourier.apply(&self.from, &mut self.to),
+                Method::Projection(projection) => projection.apply(&self.from, &mut self.to),
+            }
+            resampled.assign(&as_columns(&mut self.to).slice(s![.., ..strip.ncols()]));
+        }
+        result
+    }
+}
+
+fn as_columns(line: &mut [Block]) -> ArrayViewMut2<'_, f64> {
+    ArrayViewMut2::from_shape((line.len(), LINES), bytemuck::cast_slice_mut(line))
+        .expect("a block is a row")
+}
