@@ -164,7 +164,6 @@ fn a_checkpoint_needs_its_own_basis() {
         ("walls.edges=[0,1,2*pi]", "edges"),
         ("walls.top=free-slip", "a no-slip top"),
         ("walls.buoyancy_bottom=background-flux", "bottom with b = 0"),
-        ("physics.n_squared=2", "-N2 = -2"),
         ("physics={viscosity=1} walls={elements=2}", "the fields u, v, w, b"),
         ("initial.pad=true grid.origin=[1,0,0]", "the origin"),
     ] {

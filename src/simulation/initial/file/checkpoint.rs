@@ -48,14 +48,11 @@ fn elements(case: &Case) -> String {
 
 /// `end` is 0 for the bottom and 1 for the top.
 fn wall(case: &Case, end: usize) -> String {
-    let (wall, grid) = (case.equations.walls[end], &case.grid);
-    let condition = case.equations.buoyancy.as_ref().map(|buoyancy| match wall.buoyancy {
-        WallBuoyancy::Fixed => " with b = 0".into(),
-        WallBuoyancy::BackgroundFlux => " with db/dz = 0".into(),
-        WallBuoyancy::NoFlux => {
-            let height = grid.origin[Z] + end as f64 * grid.size[Z];
-            format!(" with db/dz = -N2 = {}", -buoyancy.n_squared.at_height(height))
-        }
+    let wall = case.equations.walls[end];
+    let condition = case.equations.buoyancy.as_ref().map(|_| match wall.buoyancy {
+        WallBuoyancy::Fixed => " with b = 0",
+        WallBuoyancy::BackgroundFlux => " with db/dz = 0",
+        WallBuoyancy::NoFlux => " with db/dz = -N2",
     });
     let velocity = if wall.free_slip { "free-slip" } else { "no-slip" };
     format!("a {velocity} {}{}", ["bottom", "top"][end], condition.unwrap_or_default())
