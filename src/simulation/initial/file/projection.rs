@@ -15,16 +15,20 @@ use std::ops::Range;
 
 use super::basis::{Basis, Piece};
 use super::mesh::Mesh;
-use crate::block::{Block, LANES};
+use crate::block::Block;
 use crate::legendre::Rule;
 use crate::progress::Progress;
+use crate::simd::{Complex, InstructionSet, Kernel, Vector};
 
 /// Over a panel of the quadrature, the shortest wave turns by at most this many radians. Its
 /// Legendre series then falls to rounding by degree 48, which this many more nodes integrate.
 const PANEL_PHASE: f64 = 32.0;
 const NODES_FOR_WAVES: usize = 25;
 
-pub struct Projection(Vec<Overlap>);
+pub struct Projection {
+    overlaps: Vec<Overlap>,
+    instructions: InstructionSet,
+}
 
 /// What an old piece adds to a new one.
 struct Overlap {
@@ -35,7 +39,7 @@ struct Overlap {
 }
 
 impl Projection {
-    pub fn new(from: &Mesh, to: &Mesh, progress: &Progress) -> Self {
+    pub fn new(from: &Mesh, to: &Mesh, instructions: InstructionSet, progress: &Progress) -> Self {
         let (old, new) = (Basis::cardinal(from), Basis::kernel(to));
         let rule = Rule::gauss((old.degree + new.degree) / 2 + NODES_FOR_WAVES);
         // Of all the pieces that hold a point. K is the kernel on [0, 1] over its own piece's height.
@@ -69,23 +73,38 @@ impl Projection {
             .pieces
             .iter()
             .flat_map(|target| old.pieces.iter().map(move |source| (source, target)));
-        Self(pairs.filter_map(|(source, target)| overlap(source, target)).collect())
+        let overlaps = pairs.filter_map(|(source, target)| overlap(source, target)).collect();
+        Self { overlaps, instructions }
     }
 
     pub fn apply(&self, from: &[Block], to: &mut [Block]) {
         to.fill(Block::ZERO);
-        for overlap in &self.0 {
-            let values = &from[overlap.from.clone()];
-            let rows = overlap.weights.chunks(values.len());
-            for (result, row) in to[overlap.to.clone()].iter_mut().zip(rows) {
-                let mut sum = *result;
-                for (weight, value) in row.iter().zip(values) {
-                    for lane in 0..LANES {
-                        sum.re[lane] += weight * value.re[lane];
-                        sum.im[lane] += weight * value.im[lane];
-                    }
+        for overlap in &self.overlaps {
+            let (from, to) = (&from[overlap.from.clone()], &mut to[overlap.to.clone()]);
+            self.instructions.run(AddProduct { weights: &overlap.weights, from, to });
+        }
+    }
+}
+
+/// `to` += `weights` `from`
+struct AddProduct<'a> {
+    weights: &'a [f64],
+    from: &'a [Block],
+    to: &'a mut [Block],
+}
+
+impl Kernel for AddProduct<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector>(self) {
+        for (result, row) in self.to.iter_mut().zip(self.weights.chunks(self.from.len())) {
+            for part in 0..V::PARTS {
+                let mut sum = Complex::<V>::load(result, part);
+                for (weight, value) in row.iter().zip(self.from) {
+                    sum = Complex::load(value, part).mul_add(V::splat(*weight), sum);
                 }
-                *result = sum;
+                sum.store(result, part);
             }
         }
     }

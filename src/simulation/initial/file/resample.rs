@@ -30,7 +30,7 @@ impl Resampler {
             (Mesh::Periodic { .. }, Mesh::Periodic { .. }) => {
                 Method::Fourier(FourierResampler::new(from, to, instructions))
             }
-            _ => Method::Projection(Projection::new(from, to, progress)),
+            _ => Method::Projection(Projection::new(from, to, instructions, progress)),
         };
         let [from, to] = [from, to].map(|mesh| vec![Block::ZERO; mesh.points()]);
         Self { method, from, to }
