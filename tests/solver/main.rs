@@ -14,6 +14,7 @@ mod one_rank_fails;
 mod outputs;
 mod ownership;
 mod random;
+mod regrid;
 mod resume;
 mod transposes;
 mod wake;
