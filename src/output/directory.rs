@@ -30,9 +30,16 @@ names! {
     incidents = "incidents",
     log = "run.log",
     parent = "parent.txt",
+    probes = "probes.csv",
+    profiles = "profiles",
     series = "series.csv",
+    slices = "slices",
+    spectra = "spectra",
     summary = "summary.json",
     superseded = "superseded",
+    turbulence = "turbulence.csv",
+    wake_maps = "wake",
+    wake_table = "wake.csv",
     xdmf = "fields.xdmf",
 }
 
@@ -82,8 +89,22 @@ impl RunDirectory {
     }
 
     pub fn snapshot(&self, step: u64) -> PathBuf {
-        self.fields().join(step_name(step)).with_extension("h5")
+        step_file(&self.fields(), step)
     }
+
+    /// The files that gain a row for each scheduled step.
+    pub fn tables(&self) -> [PathBuf; 4] {
+        [self.series(), self.turbulence(), self.probes(), self.wake_table()]
+    }
+
+    /// The folders that gain a [`step_file`] for each scheduled step.
+    pub fn step_folders(&self) -> [PathBuf; 5] {
+        [self.fields(), self.spectra(), self.profiles(), self.slices(), self.wake_maps()]
+    }
+}
+
+pub fn step_file(folder: &Path, step: u64) -> PathBuf {
+    folder.join(step_name(step)).with_extension("h5")
 }
 
 fn step_name(step: u64) -> String {

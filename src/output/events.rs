@@ -100,7 +100,7 @@ pub fn mend(lease: &Lease) -> Result<()> {
     let path = lease.directory.events();
     match fs::read(&path) {
         Ok(bytes) if !bytes.ends_with(b"\n") => {
-            lease.write(&path, super::series::whole_lines(&bytes))
+            lease.write(&path, super::table::whole_lines(&bytes))
         }
         _ => Ok(()),
     }

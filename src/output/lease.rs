@@ -214,7 +214,8 @@ impl Lease {
     /// Also stops an earlier owner that wakes up from publishing what it had prepared.
     fn remove_drafts(&self) -> Result<()> {
         let directory = &self.directory;
-        for folder in [directory.root().to_owned(), directory.fields(), directory.checkpoints()] {
+        let others = [directory.root().to_owned(), directory.checkpoints()];
+        for folder in others.into_iter().chain(directory.step_folders()) {
             for name in names_in(&folder)?.iter().filter(|name| durable::is_draft(name)) {
                 // NFS keeps a file that a frozen rank has open, and that is no reason to stop.
                 let _ = durable::remove(&folder.join(name));

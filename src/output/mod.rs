@@ -7,12 +7,12 @@ pub mod hdf;
 mod lease;
 mod log;
 pub mod notes;
-mod series;
 mod summary;
+mod table;
 pub mod xdmf;
 
-pub use directory::{RunDirectory, steps_in};
+pub use directory::{RunDirectory, step_file, steps_in};
 pub use lease::{Lease, Vacancy};
 pub use log::Log;
-pub use series::{Row, Series};
 pub use summary::{Performance, Spread, Status, Summary};
+pub use table::Table;

@@ -62,10 +62,13 @@ pub struct Summary {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Performance {
-    /// The mean over this attempt's steps, with the series but without snapshots and checkpoints.
+    /// The mean over this attempt's steps, with the series but without any other output.
     pub seconds_per_step: Option<f64>,
     /// A [`Spread`] for each phase.
     pub phase_seconds: Map<String, Value>,
+    /// For each phase, the seconds of each rank.
+    #[serde(default)]
+    pub rank_phase_seconds: Map<String, Value>,
     /// The sum of the ranks' peaks.
     pub peak_memory_bytes: Option<u64>,
     pub peak_memory_bytes_per_rank: Option<Spread>,

@@ -1,17 +1,19 @@
 //! The XDMF index through which ParaView reads the snapshots as a time series.
 
+use super::hdf::Precision;
+use super::hdf::snapshot::Contents;
 use crate::grid::Grid;
 
 /// One snapshot of the series.
 pub struct Frame {
     /// Relative to the document, so that the run directory can move.
     pub path: String,
-    pub time: f64,
+    pub contents: Contents,
 }
 
-/// A temporal collection of the fields `names`. Names and paths go into the XML as they are.
-pub fn document(grid: &Grid, names: &[&str], frames: &[Frame]) -> String {
-    let meshes: String = frames.iter().map(|frame| mesh(grid, names, frame)).collect();
+/// A temporal collection. Names and paths go into the XML as they are.
+pub fn document(grid: &Grid, frames: &[Frame]) -> String {
+    let meshes: String = frames.iter().map(|frame| mesh(grid, frame)).collect();
     format!(
         r#"<?xml version="1.0"?>
 <Xdmf Version="2.0">
@@ -25,13 +27,16 @@ pub fn document(grid: &Grid, names: &[&str], frames: &[Frame]) -> String {
 }
 
 /// A rectilinear mesh on the snapshot's own coordinates, which need not be evenly spaced.
-fn mesh(grid: &Grid, names: &[&str], Frame { path, time }: &Frame) -> String {
+fn mesh(grid: &Grid, Frame { path, contents }: &Frame) -> String {
+    let Contents { time, names, precision } = contents;
     let [nx, ny, nz] = grid.shape();
     let shape = format!("{nz} {ny} {nx}");
     let [x, y, z] = [("x", nx), ("y", ny), ("z", nz)]
-        .map(|(name, points)| data_item(path, name, &points.to_string()));
-    let attributes: String =
-        names.iter().map(|name| attribute(name, &data_item(path, name, &shape))).collect();
+        .map(|(name, points)| data_item(path, name, &points.to_string(), Precision::Double));
+    let attributes: String = names
+        .iter()
+        .map(|name| attribute(name, &data_item(path, name, &shape, *precision)))
+        .collect();
     format!(
         r#"      <Grid Name="box" GridType="Uniform">
         <Time Value="{time:?}"/>
@@ -55,8 +60,8 @@ fn attribute(name: &str, data_item: &str) -> String {
     )
 }
 
-fn data_item(path: &str, dataset: &str, shape: &str) -> String {
-    let storage = r#"NumberType="Float" Precision="8" Format="HDF""#;
+fn data_item(path: &str, dataset: &str, shape: &str, precision: Precision) -> String {
+    let storage = format!(r#"NumberType="Float" Precision="{}" Format="HDF""#, precision.bytes());
     format!(r#"<DataItem Dimensions="{shape}" {storage}>{path}:/{dataset}</DataItem>"#)
 }
 
@@ -67,9 +72,11 @@ mod tests {
     #[test]
     fn each_frame_has_its_exact_time_and_its_own_datasets() {
         let grid = Grid::periodic([8, 6, 5], [1.0; 3], [0.0; 3]);
-        let frames = [("fields/a.h5", 0.0), ("fields/b.h5", 0.1 + 0.2)]
-            .map(|(path, time)| Frame { path: path.into(), time });
-        let text = document(&grid, &["u", "b"], &frames);
+        let frames = [("fields/a.h5", 0.0), ("fields/b.h5", 0.1 + 0.2)].map(|(path, time)| Frame {
+            path: path.into(),
+            contents: Contents { time, names: vec!["u", "b"], precision: Precision::Double },
+        });
+        let text = document(&grid, &frames);
 
         let meshes: Vec<_> = text.split("<Time ").skip(1).collect();
         assert_eq!(meshes.len(), 2);
@@ -79,7 +86,15 @@ mod tests {
             let items: Vec<_> =
                 mesh.lines().map(str::trim).filter(|line| line.starts_with("<DataItem")).collect();
             let expected = [("x", "8"), ("y", "6"), ("z", "5"), ("u", "5 6 8"), ("b", "5 6 8")];
-            assert_eq!(items, expected.map(|(name, shape)| data_item(&frame.path, name, shape)));
+            assert_eq!(
+                items,
+                expected.map(|(name, shape)| data_item(
+                    &frame.path,
+                    name,
+                    shape,
+                    Precision::Double
+                ))
+            );
         }
     }
 }

@@ -18,6 +18,8 @@ pub enum Phase {
     Transpose,
     Reduction,
     Series,
+    /// Every other output but snapshots and checkpoints: measuring it, and writing it.
+    Diagnostics,
     Snapshot,
     Checkpoint,
     /// The rest of the time loop.
@@ -26,7 +28,7 @@ pub enum Phase {
 }
 
 impl Phase {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Joining,
         Self::Startup,
         Self::Tuning,
@@ -35,6 +37,7 @@ impl Phase {
         Self::Transpose,
         Self::Reduction,
         Self::Series,
+        Self::Diagnostics,
         Self::Snapshot,
         Self::Checkpoint,
         Self::Other,

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod checkpoints;
+mod diagnostics;
 mod drill;
 mod history;
 mod initial;
@@ -21,6 +22,7 @@ mod stepping;
 mod stop;
 mod time_loop;
 mod timestep;
+mod variables;
 mod vigil;
 
 use std::path::PathBuf;

@@ -1,25 +1,22 @@
 //! Decides what each step writes, and brings the directory back to a resumed step.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::checkpoints::Checkpoints;
+use super::diagnostics::{Diagnostics, is_due};
 use super::origin::Origin;
 use super::snapshots::Snapshots;
-use super::timestep::Step;
 use crate::case::{Case, Every, Schedule};
 use crate::error::{OnFile, Result};
-use crate::output::{Lease, Log, Row, Series, events, steps_in};
-use crate::physics::{Clock, Solver, Statistics};
-use crate::progress::Phase;
+use crate::output::{Lease, Log, events, step_file, steps_in};
+use crate::physics::{Clock, Solver};
 use crate::transport::{Comm, RawComm};
 
 pub struct Outputs<'a> {
-    comm: &'a Comm,
     case: &'a Case,
-    /// On the root.
-    series: Option<Series>,
-    snapshots: Snapshots,
+    pub diagnostics: Diagnostics<'a>,
+    snapshots: Snapshots<'a>,
     pub checkpoints: Checkpoints,
     snapshot_cost: Duration,
 }
@@ -38,9 +35,8 @@ impl<'a> Outputs<'a> {
     ) -> Result<Self> {
         let clock = solver.state().clock;
         let mut outputs = Self {
-            comm,
             case,
-            series: None,
+            diagnostics: Diagnostics::new(comm, lease, case, solver.state(), log),
             snapshots: Snapshots::new(comm, world, lease, case),
             checkpoints: Checkpoints::new(
                 comm,
@@ -53,18 +49,10 @@ impl<'a> Outputs<'a> {
         };
         comm.on_root(|| {
             set_later_outputs_aside(lease, origin, clock.step, log)?;
-            let row_is_due = outputs.is_due(Some(&case.output.series), &clock);
-            outputs.series = Some(Series::continue_at(lease, clock.step, row_is_due)?);
+            outputs.diagnostics.continue_tables(solver.state())?;
             outputs.snapshots.adopt_existing(log)
         })?;
         Ok(outputs)
-    }
-
-    /// Rows and snapshots mark the first and the last step too.
-    fn is_due(&self, schedule: Option<&Schedule>, clock: &Clock) -> bool {
-        schedule.is_some_and(|schedule| {
-            clock.step == 0 || self.case.time.is_over(clock) || schedule.is_due(clock)
-        })
     }
 
     /// By this rank's clock, so the ranks must agree on it.
@@ -74,37 +62,15 @@ impl<'a> Outputs<'a> {
     }
 
     pub fn longest(&self) -> Duration {
-        self.checkpoints.cost().max(self.snapshot_cost)
+        self.checkpoints.cost().max(self.snapshot_cost).max(self.diagnostics.cost())
     }
 
     /// The longest that a step's outputs may take.
     pub fn cost(&self) -> Duration {
-        self.checkpoints.cost() + self.snapshot_cost
+        self.checkpoints.cost() + self.snapshot_cost + self.diagnostics.cost()
     }
 
-    pub fn write_row(&mut self, solver: &dyn Solver, next: &Step, cfl: f64) -> Result<()> {
-        let clock = solver.state().clock;
-        if !self.is_due(Some(&self.case.output.series), &clock) {
-            return Ok(());
-        }
-        let _phase = self.comm.progress().enter(Phase::Series);
-        let Statistics { kinetic_energy, enstrophy, dissipation, divergence, .. } =
-            solver.statistics();
-        let Clock { step, time, .. } = clock;
-        let row = Row {
-            step,
-            time,
-            dt: next.dt,
-            kinetic_energy,
-            enstrophy,
-            dissipation,
-            cfl,
-            divergence,
-        };
-        self.comm.on_root(|| self.series.as_mut().expect("the root has it").append(&row))
-    }
-
-    /// Writes the snapshot and the checkpoint that are due; `checkpoint` asks for one regardless.
+    /// Writes all that is due but the series; `checkpoint` asks for a checkpoint regardless.
     pub fn write_state(
         &mut self,
         solver: &mut dyn Solver,
@@ -112,8 +78,9 @@ impl<'a> Outputs<'a> {
         log: &mut Log,
     ) -> Result<()> {
         let (clock, options) = (solver.state().clock, &self.case.output);
-        if self.is_due(options.fields.as_ref(), &clock) {
-            let start = std::time::Instant::now();
+        self.diagnostics.write(solver, log)?;
+        if is_due(self.case, options.fields.as_ref(), &clock) {
+            let start = Instant::now();
             self.snapshots.write(solver)?;
             self.snapshot_cost = self.snapshot_cost.max(start.elapsed());
         }
@@ -123,9 +90,7 @@ impl<'a> Outputs<'a> {
         // A resumed step has its checkpoint, but a rescue that wrote it has pruned nothing.
         let is_new = self.checkpoints.newest() != Some(clock.step);
         if checkpoint || forever || !is_new || scheduled(&options.checkpoint) {
-            self.checkpoints.write(solver.state(), forever, || {
-                self.series.as_ref().map_or(Ok(()), Series::sync)
-            })?;
+            self.checkpoints.write(solver.state(), forever, || self.diagnostics.sync())?;
             if is_new {
                 log.line(format!(
                     "checkpoint of step {} written in {:.2?}",
@@ -160,16 +125,18 @@ pub fn label_directory(lease: &Lease, case: &Case, origin: &Origin) -> Result<()
 
 fn set_later_outputs_aside(lease: &Lease, origin: &Origin, step: u64, log: &mut Log) -> Result<()> {
     let directory = &lease.directory;
-    // Without a checkpoint nothing vouches for the first snapshot: its input may have changed.
+    // Without a checkpoint nothing vouches for the first outputs: their input may have changed.
     let is_later = |other: &u64| *other > step || !matches!(origin, Origin::Resume(_));
-    let later = |folder, ending| Ok(steps_in(folder, ending)?.into_iter().filter(is_later));
-    let (fields, checkpoints) = (directory.fields(), directory.checkpoints());
-    let snapshots = later(&fields, ".h5")?.map(|step| directory.snapshot(step));
-    let paths: Vec<_> =
-        snapshots.chain(later(&checkpoints, "")?.map(|step| directory.checkpoint(step))).collect();
+    let mut paths = Vec::new();
+    for folder in directory.step_folders() {
+        let later = steps_in(&folder, ".h5")?.into_iter().filter(is_later);
+        paths.extend(later.map(|step| step_file(&folder, step)));
+    }
+    let later = steps_in(&directory.checkpoints(), "")?.into_iter().filter(is_later);
+    paths.extend(later.map(|step| directory.checkpoint(step)));
     paths.iter().try_for_each(|path| lease.supersede(path))?;
     if !paths.is_empty() {
-        log.line(format!("moved {} later snapshots and checkpoints to superseded/", paths.len()));
+        log.line(format!("moved {} later outputs and checkpoints to superseded/", paths.len()));
     }
     Ok(())
 }

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use bytesize::ByteSize;
 use serde::Serialize;
 
+use super::diagnostics::{self, Footprint};
 use super::planes::batch_bytes;
+use super::variables;
 use crate::block::Block;
-use crate::case::{Case, InitialField};
+use crate::case::{Case, Every, InitialField, Schedule, Stepping};
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::output::{Spread, checkpoint};
@@ -36,6 +38,7 @@ pub struct Plan {
     pub checkpoints_disk_bytes: f64,
     /// None where the count depends on steps that adapt.
     pub snapshots: Option<f64>,
+    pub other_outputs: Vec<Footprint>,
 }
 
 impl Plan {
@@ -70,7 +73,12 @@ impl Plan {
             checkpoint_bytes,
             snapshot_bytes: super::snapshots::estimate_bytes(case),
             checkpoints_disk_bytes: checkpoint_bytes * (case.output.keep_checkpoints as f64 + 1.0),
-            snapshots: super::snapshots::expected_count(case),
+            snapshots: case
+                .output
+                .fields
+                .as_ref()
+                .map_or(Some(0.0), |fields| expected_count(case, fields)),
+            other_outputs: diagnostics::footprints(case),
         }
     }
 
@@ -94,6 +102,11 @@ impl Plan {
             Some(count) => format!("about {count} snapshots of {}", size(self.snapshot_bytes)),
             None => format!("snapshots of {}", size(self.snapshot_bytes)),
         };
+        let others =
+            self.other_outputs.iter().map(|Footprint { name, bytes_each, count }| match count {
+                Some(count) => format!("{name} about {}", size(count * bytes_each)),
+                None => format!("{name} {} each time", size(*bytes_each)),
+            });
         let point_count: f64 = self.points.iter().map(|count| *count as f64).product();
         vec![
             format!("grid       {} points, {} modes kept", times(self.points), times(self.modes)),
@@ -119,6 +132,7 @@ impl Plan {
                 size(self.checkpoint_bytes),
                 size(self.checkpoints_disk_bytes),
             ),
+            format!("outputs    {}", others.collect::<Vec<_>>().join(", ")),
         ]
     }
 }
@@ -128,6 +142,30 @@ fn rank_bytes(case: &Case, layout: &Layout, rank: usize) -> f64 {
         case.output.fields.is_some() || matches!(case.initial.field, InitialField::File(..));
     case.problem().estimate_bytes(layout, rank)
         + if uses_batches { batch_bytes(layout, rank) } else { 0.0 }
+        + variables::estimate_bytes(case, layout, rank)
+        + diagnostics::estimate_bytes(case, layout, rank)
+}
+
+/// Roughly how often a whole run writes on a schedule, where that can be known beforehand.
+pub fn expected_count(case: &Case, schedule: &Schedule) -> Option<f64> {
+    let start = case.initial.time.unwrap_or(0.0);
+    let dt = if let Stepping::Fixed { dt } = case.time.stepping { Some(dt) } else { None };
+    let by_steps = case.time.steps.zip(dt).map(|(steps, dt)| start + steps as f64 * dt);
+    let end = [case.time.end, by_steps, schedule.until].into_iter().flatten().reduce(f64::min);
+    let span = end.map(|end| (end - start.max(schedule.from.unwrap_or(start))).max(0.0));
+    let scheduled = match &schedule.every {
+        Every::At(times) => times.len() as f64,
+        Every::Time(interval) => span? / interval.max(dt.unwrap_or(0.0)),
+        Every::Steps(every) => {
+            let steps = span
+                .zip(dt)
+                .map(|(span, dt)| span / dt)
+                .or(case.time.steps.map(|steps| steps as f64));
+            steps? / *every as f64
+        }
+        Every::Wall(_) => return None,
+    };
+    Some((scheduled - 1e-9).ceil() + 1.0)
 }
 
 pub fn size(bytes: f64) -> ByteSize {

@@ -62,10 +62,12 @@ pub fn performance(comm: &Comm, seconds_per_step: Option<f64>, log: &mut Log) ->
         "phase", "min", "mean", "max"
     ));
     for phase in Phase::ALL.into_iter().filter(|phase| *phase != Phase::Finalize) {
-        let spread = Spread::of(ranks.iter().map(|(seconds, _)| seconds[phase as usize]));
+        let seconds: Vec<_> = ranks.iter().map(|(seconds, _)| seconds[phase as usize]).collect();
+        let spread = Spread::of(seconds.iter().copied());
         let Spread { min, mean, max } = spread;
         log.line(format!("{:<12}{min:10.3}{mean:10.3}{max:10.3}", phase.name()));
         performance.phase_seconds.insert(phase.name(), serde_json::json!(spread));
+        performance.rank_phase_seconds.insert(phase.name(), seconds.into());
     }
     if let Some(peaks) = ranks.iter().map(|(_, peak)| *peak).collect::<Option<Vec<_>>>() {
         let (spread, total) =

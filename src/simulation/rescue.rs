@@ -5,14 +5,15 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::error::Result;
-use crate::output::Lease;
 use crate::output::checkpoint::{self, Contents};
 use crate::output::notes::{ranks_in, read_by_rank, write_for_rank};
+use crate::output::{Lease, RunDirectory};
 use crate::physics::{Clock, State};
 
 /// The steps that a rank could still save.
@@ -70,8 +71,7 @@ impl Vault {
             (held.states.clone(), held.template.clone())
         };
         // The root is the only one to write rows, and they must be safe before any commit.
-        let rows_are_safe = rank > 0
-            || File::open(lease.directory.series()).and_then(|file| file.sync_all()).is_ok();
+        let rows_are_safe = rank > 0 || sync_tables(&lease.directory).is_ok();
         let write = |state: &&Arc<State>| {
             let (step, Some(template)) = (state.clock.step, &template) else { return false };
             let is_news = step > 0 && !lease.directory.checkpoint(step).exists();
@@ -83,6 +83,13 @@ impl Vault {
         let saved: Vec<_> = states.iter().filter(write).map(|state| state.clock.step).collect();
         let _ = write_for_rank(&receipts(lease), rank, &saved);
     }
+}
+
+/// Every run has a series; the other tables depend on the case.
+fn sync_tables(directory: &RunDirectory) -> io::Result<()> {
+    let tables = directory.tables().into_iter();
+    let mut present = tables.filter(|path| *path == directory.series() || path.exists());
+    present.try_for_each(|path| File::open(path)?.sync_all())
 }
 
 /// Apart from the draft of an ordinary checkpoint, which the main thread may be writing.
@@ -128,7 +135,7 @@ pub fn discard_drafts(lease: &Lease) {
 mod tests {
     use super::*;
     use crate::layout::Layout;
-    use crate::output::{RunDirectory, Vacancy, steps_in};
+    use crate::output::{Vacancy, steps_in};
     use crate::simd::InstructionSet;
     use crate::spectral::Spectrum;
 

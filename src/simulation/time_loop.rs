@@ -34,7 +34,7 @@ pub enum Ending {
     Slow(Finding),
 }
 
-/// The steps of this attempt, and the time they took without snapshots and checkpoints.
+/// The steps of this attempt, and the time they took without any output but the series.
 #[derive(Default)]
 pub struct Pace {
     pub steps: u32,
@@ -65,6 +65,10 @@ impl TimeLoop<'_> {
         loop {
             let clock = solver.state().clock;
             vigil.complete_step(*solver);
+            // Before the first stage, which a fetch would throw away.
+            let measuring = outputs.diagnostics.measure(*solver);
+            vigil.excuse(measuring);
+            step_start += measuring;
             let Rates { advection, limit } = solver.begin_step();
             // Before the first step, the stage just done is a quarter of one.
             let step_cost = if pace.steps == 0 {
@@ -95,7 +99,7 @@ impl TimeLoop<'_> {
             }
             outputs.checkpoints.hold_pruning =
                 rate > std::mem::replace(&mut last_rate, rate) && cfl > STABLE_CFL;
-            outputs.write_row(*solver, &next, cfl)?;
+            outputs.diagnostics.write_series(*solver, &next, cfl, log)?;
             if pace.steps > 0 {
                 pace.last = step_start.elapsed();
                 pace.total += pace.last;
@@ -118,6 +122,7 @@ impl TimeLoop<'_> {
             pace.steps += 1;
             vigil.begin_step(clock.step, outputs);
             stepping::advance(case, *solver, &next);
+            outputs.diagnostics.hand_on(solver.state_mut());
         }
     }
 }

@@ -71,6 +71,11 @@ impl Vigil<'_> {
         }
     }
 
+    /// Leaves time that went into an output out of the pace of the step under way.
+    pub fn excuse(&mut self, time: Duration) {
+        self.memory.step_start += time;
+    }
+
     pub fn complete_step(&self, solver: &dyn Solver) {
         self.post.vault.deposit(solver.state());
         self.comm.progress().complete_step(solver.state().clock.step);

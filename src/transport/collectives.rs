@@ -29,6 +29,15 @@ impl Comm {
         lines.split(|byte| *byte == b'\n').map(decode).collect()
     }
 
+    /// Gives the root the values of all, in the order of ranks, and the others nothing.
+    pub fn concatenate(&self, values: &[f64]) -> Option<Vec<f64>> {
+        let mut bytes = bytemuck::cast_slice(values).to_vec();
+        self.children().into_iter().for_each(|child| bytes.extend(self.receive(child)));
+        self.parent().inspect(|parent| self.send(*parent, &bytes));
+        let values = bytes.as_chunks().0.iter().copied().map(f64::from_ne_bytes);
+        self.is_root().then(|| values.collect())
+    }
+
     /// Gives every rank the lowest rank's error, if any rank has one.
     pub fn agree<T>(&self, result: Result<T>) -> Result<T> {
         let error = result.as_ref().err().map(encode).unwrap_or_default();
@@ -150,6 +159,9 @@ mod tests {
                 assert_eq!(comm.gather(text(rank)), (0..ranks).map(text).collect::<Vec<_>>());
                 assert_eq!(comm.on_root(|| text(rank + 3)), text(3));
                 assert_eq!(comm.max([rank as f64, -(rank as f64)]), [ranks as f64 - 1.0, 0.0]);
+                let share = |rank: usize| vec![rank as f64; 50 * (rank % 3)];
+                let all = comm.is_root().then(|| (0..ranks).flat_map(share).collect());
+                assert_eq!(comm.concatenate(&share(rank)), all);
                 let mut values = [rank as i64; 100];
                 comm.sum(&mut values);
                 assert_eq!(values, [(ranks * (ranks - 1) / 2) as i64; 100]);

@@ -108,6 +108,8 @@ fn the_summary_and_the_events_describe_each_attempt() {
     let spread = ["min", "mean", "max"]
         .map(|name| summary["phase_seconds"]["transpose"][name].as_f64().unwrap());
     assert!(spread[0] > 0.0 && spread.is_sorted(), "{spread:?}");
+    let ranks = summary["rank_phase_seconds"]["transpose"].as_array().unwrap();
+    assert!(*ranks == [spread[0], spread[2]] || *ranks == [spread[2], spread[0]], "{ranks:?}");
 }
 
 #[test]

@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ndarray::Array3;
+use ndarray::{Array3, ArrayD};
 use serde_json::Value;
+
+const RESULTS: [&str; 8] =
+    ["series", "turbulence", "probes", "wake", "fields", "spectra", "profiles", "slices"];
 
 pub struct RunDirectory(PathBuf);
 
@@ -25,7 +28,11 @@ impl RunDirectory {
 
     /// A column of `series.csv`.
     pub fn series(&self, column: &str) -> Vec<f64> {
-        let mut reader = csv::Reader::from_path(self.path("series.csv")).unwrap();
+        self.column("series.csv", column)
+    }
+
+    pub fn column(&self, table: &str, column: &str) -> Vec<f64> {
+        let mut reader = csv::Reader::from_path(self.path(table)).unwrap();
         let rows = reader.deserialize::<BTreeMap<String, f64>>();
         rows.map(|row| row.unwrap()[column]).collect()
     }
@@ -68,7 +75,7 @@ impl RunDirectory {
         self.steps_in("fields")
     }
 
-    fn steps_in(&self, folder: &str) -> Vec<u64> {
+    pub fn steps_in(&self, folder: &str) -> Vec<u64> {
         let paths = fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
         let step = |path: PathBuf| path.file_stem()?.to_str()?.strip_prefix("step_")?.parse().ok();
         let mut steps: Vec<_> = paths.filter_map(|entry| step(entry.path())).collect();
@@ -81,16 +88,30 @@ impl RunDirectory {
         hdf5::File::open(self.snapshot(step)).unwrap().dataset(name).unwrap().read().unwrap()
     }
 
+    fn step_file(&self, folder: &str, step: u64) -> hdf5::File {
+        hdf5::File::open(self.path(&format!("{folder}/step_{step:08}.h5"))).unwrap()
+    }
+
+    #[track_caller]
+    pub fn array(&self, folder: &str, step: u64, name: &str) -> ArrayD<f64> {
+        self.step_file(folder, step).dataset(name).expect(name).read_dyn().unwrap()
+    }
+
+    #[track_caller]
+    pub fn attribute(&self, folder: &str, step: u64, name: &str) -> Vec<f64> {
+        self.step_file(folder, step).attr(name).expect(name).read_raw().unwrap()
+    }
+
     pub fn files(&self) -> Files {
         files_under(&self.0)
     }
 
-    /// Asserts the same bytes in `series.csv`, `fields/` and `fields.xdmf`.
+    /// Asserts the same bytes in every table, every HDF5 file and `fields.xdmf`.
     #[track_caller]
     pub fn assert_same_results(&self, reference: &Self) {
         let [ours, theirs] = [self, reference].map(|run| {
             let mut files = run.files();
-            files.retain(|name, _| name == "series.csv" || name.starts_with("fields"));
+            files.retain(|name, _| RESULTS.iter().any(|start| name.starts_with(start)));
             files
         });
         assert!(reference.row_count() > 1, "{:?} has no steps to compare", reference.0);

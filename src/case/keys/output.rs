@@ -1,13 +1,19 @@
-//! `[output]`
+//! `[output]` and `[average]`
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::schedule::{schedule, schedule_or};
+use super::schedule::{average, schedule, schedule_or};
 use crate::case::reader::Reader;
 use crate::case::values::*;
 use crate::case::{Every, Schedule, Source, WakeOptions};
-use crate::physics::Problem;
+use crate::grid::Grid;
+use crate::layout::{X, Y, Z};
+use crate::output::hdf::{AXIS_NAMES, Precision};
+use crate::physics::{BUOYANCY, Equations, Problem};
+
+/// A position may miss the box by this share of its size: an end that was rounded.
+const POSITION_TOLERANCE: f64 = 1e-9;
 
 #[derive(Clone, Debug)]
 pub struct OutputOptions {
@@ -15,26 +21,190 @@ pub struct OutputOptions {
     pub directory: PathBuf,
     pub series: Schedule,
     pub fields: Option<Schedule>,
+    /// What snapshots hold, in order.
+    pub variables: Vec<Variable>,
+    pub precision: Precision,
+    pub turbulence: Option<Schedule>,
+    pub spectra: Option<Schedule>,
+    pub profiles: Option<Schedule>,
+    /// Of the wake's maps.
+    pub wake: Option<Schedule>,
+    pub slices: Option<SliceOptions>,
+    pub probes: Option<ProbeOptions>,
+    /// When the time averages of the profiles take a sample.
+    pub average: Option<Schedule>,
     pub checkpoint: Schedule,
     pub keep_checkpoints: usize,
     pub archive: Option<Schedule>,
 }
 
+#[derive(Clone, Debug)]
+pub struct SliceOptions {
+    pub schedule: Schedule,
+    /// Where the slices cut each axis.
+    pub positions: [Vec<f64>; 3],
+    /// In order.
+    pub variables: Vec<Variable>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ProbeOptions {
+    pub schedule: Schedule,
+    pub points: Vec<[f64; 3]>,
+}
+
+/// What a snapshot or a slice can hold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Variable {
+    Field(usize),
+    Pressure,
+    Vorticity(usize),
+    Q,
+}
+
+impl Variable {
+    /// Those that are fetched together are neighbours.
+    pub const ALL: [Self; 9] = [
+        Self::Field(X),
+        Self::Field(Y),
+        Self::Field(Z),
+        Self::Field(BUOYANCY),
+        Self::Pressure,
+        Self::Vorticity(X),
+        Self::Vorticity(Y),
+        Self::Vorticity(Z),
+        Self::Q,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Field(field) => ["u", "v", "w", "b"][field],
+            Self::Pressure => "pressure",
+            Self::Vorticity(axis) => ["vorticity_x", "vorticity_y", "vorticity_z"][axis],
+            Self::Q => "q",
+        }
+    }
+
+    /// Those that `names` stand for, in order and once each.
+    fn named(names: &[&str]) -> Vec<Self> {
+        let is_named = |variable: &Self| {
+            names.contains(&variable.name())
+                || (matches!(variable, Self::Vorticity(_)) && names.contains(&"vorticity"))
+        };
+        Self::ALL.into_iter().filter(is_named).collect()
+    }
+}
+
 pub(super) fn read(
     reader: &mut Reader,
     source: &Source,
-    _problem: Problem,
-    _wake: Option<&WakeOptions>,
+    problem: Problem,
+    wake: Option<&WakeOptions>,
 ) -> OutputOptions {
     let case_name = source.path.file_stem().unwrap_or_default();
     let directory = source.working_directory.join("runs").join(case_name);
+    let directory = reader.defaulted("output.directory", output_path(source), directory);
+    let series = schedule_or(reader, "output.series", Every::Steps(10));
+    let (fields, snapshot) = scheduled(reader, "output.fields", |reader| {
+        (variable_names(reader, "output.fields.add", problem.equations), precision(reader))
+    })
+    .unzip();
+    let (added, precision) = snapshot.unwrap_or_default();
+    let slices = scheduled(reader, "output.slices", |reader| slices(reader, problem));
+    let probes = scheduled(reader, "output.probes", |reader| probe_points(reader, problem.grid));
     let quarter_hour = Duration::from_secs(15 * 60);
     OutputOptions {
-        directory: reader.defaulted("output.directory", output_path(source), directory),
-        series: schedule_or(reader, "output.series", Every::Steps(10)),
-        fields: schedule(reader, "output.fields"),
+        directory,
+        series,
+        fields,
+        variables: Variable::named(
+            &[problem.equations.fields(), &added.unwrap_or_default()].concat(),
+        ),
+        precision,
+        turbulence: schedule(reader, "output.turbulence"),
+        spectra: schedule(reader, "output.spectra"),
+        profiles: schedule(reader, "output.profiles"),
+        wake: reader
+            .only_with("[wake]", wake.is_some(), "wake", |reader| schedule(reader, "output.wake"))
+            .flatten(),
+        slices: slices.map(|(schedule, (positions, variables))| SliceOptions {
+            schedule,
+            positions,
+            variables,
+        }),
+        probes: probes.map(|(schedule, points)| ProbeOptions { schedule, points }),
+        average: average(reader),
         checkpoint: schedule_or(reader, "output.checkpoint", Every::Wall(quarter_hour)),
         keep_checkpoints: reader.defaulted("output.keep_checkpoints", at_least(1), 2),
         archive: schedule(reader, "output.archive"),
     }
+}
+
+/// A schedule whose table has further keys.
+fn scheduled<T>(
+    reader: &mut Reader,
+    table: &str,
+    read_others: impl FnOnce(&mut Reader) -> T,
+) -> Option<(Schedule, T)> {
+    let schedule = schedule(reader, table);
+    let others = reader.only_with(table, schedule.is_some(), table, read_others);
+    schedule.zip(others)
+}
+
+fn precision(reader: &mut Reader) -> Precision {
+    match reader.defaulted("output.fields.precision", choice(&["single", "double"]), "double") {
+        "single" => Precision::Single,
+        _ => Precision::Double,
+    }
+}
+
+fn variable_names(
+    reader: &mut Reader,
+    key: &str,
+    equations: &Equations,
+) -> Option<Vec<&'static str>> {
+    let choices = [&["vorticity"], &Variable::ALL.map(Variable::name)[..]].concat();
+    let names =
+        reader.optional(key, list(choice(&choices), r#"names, such as ["pressure", "q"]"#))?;
+    if names.contains(&"b") && equations.buoyancy.is_none() {
+        reader.refuse(key, "b is solved only with physics.diffusivity, or in a stratified wake");
+    }
+    Some(names)
+}
+
+fn slices(reader: &mut Reader, problem: Problem) -> ([Vec<f64>; 3], Vec<Variable>) {
+    let positions = [X, Y, Z].map(|axis| {
+        let key = format!("output.slices.{}", AXIS_NAMES[axis]);
+        let position = |entry: &_| inside(problem.grid, axis, real(entry)?);
+        reader.optional(&key, list(position, "positions, such as [0, 1.5]")).unwrap_or_default()
+    });
+    if positions.iter().all(Vec::is_empty) {
+        reader.refuse("output.slices", "needs the positions of its planes, such as z = [0]");
+    }
+    let names = variable_names(reader, "output.slices.fields", problem.equations);
+    (positions, Variable::named(names.as_deref().unwrap_or(problem.equations.fields())))
+}
+
+fn probe_points(reader: &mut Reader, grid: &Grid) -> Vec<[f64; 3]> {
+    let point = |entry: &_| {
+        let [x, y, z] = per_axis(real)(entry)?;
+        Ok([inside(grid, X, x)?, inside(grid, Y, y)?, inside(grid, Z, z)?])
+    };
+    let points =
+        reader.optional("output.probes.points", list(point, "points, such as [[1, 0, 0.5]]"));
+    points.unwrap_or_else(|| {
+        reader.refuse("output.probes", "needs its points, such as points = [[1, 0, 0.5]]");
+        Vec::new()
+    })
+}
+
+fn inside(grid: &Grid, axis: usize, position: f64) -> Checked<f64> {
+    let (name, start, size) = (AXIS_NAMES[axis], grid.origin[axis], grid.size[axis]);
+    if (position - (start + size / 2.0)).abs() <= size * (0.5 + POSITION_TOLERANCE) {
+        return Ok(position);
+    }
+    Err(format!(
+        "{name} = {position} lies outside the box, which runs from {start} to {}",
+        start + size
+    ))
 }

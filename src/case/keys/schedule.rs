@@ -14,15 +14,27 @@ pub fn schedule(reader: &mut Reader, table: &str) -> Option<Schedule> {
 }
 
 pub fn schedule_or(reader: &mut Reader, table: &str, default: Every) -> Schedule {
+    let every = every_or(reader, table, default);
+    let (from, until) = window(reader, table);
+    Schedule { every, from, until }
+}
+
+/// `[average]`: its window, and how often it samples.
+pub fn average(reader: &mut Reader) -> Option<Schedule> {
+    reader.only_with("[average]", reader.has("average"), "average", |reader| {
+        let (from, until) = window(reader, "average");
+        Schedule { every: every_or(reader, "average.every", Every::Steps(10)), from, until }
+    })
+}
+
+fn every_or(reader: &mut Reader, table: &str, default: Every) -> Every {
     let key = |name| format!("{table}.{name}");
-    let every = every(reader, table).unwrap_or_else(|| match default {
+    every(reader, table).unwrap_or_else(|| match default {
         Every::Steps(steps) => Every::Steps(reader.settle(&key("steps"), steps)),
         Every::Time(time) => Every::Time(reader.settle(&key("time"), time)),
         Every::At(times) => Every::At(reader.settle(&key("at"), times)),
         Every::Wall(wall) => Every::Wall(reader.settle(&key("wall"), wall)),
-    });
-    let (from, until) = window(reader, table);
-    Schedule { every, from, until }
+    })
 }
 
 fn every(reader: &mut Reader, table: &str) -> Option<Every> {

@@ -13,8 +13,8 @@ use super::{Failure, Finding};
 use crate::output::RunDirectory;
 
 /// What is read here, and what holds no logs. The incident reports only quote the logs.
-const OWN_NAMES: [&str; 7] =
-    ["run.log", "events.jsonl", "attempts", "incidents", "checkpoints", "fields", "superseded"];
+const OWN_NAMES: [&str; 6] =
+    ["run.log", "events.jsonl", "attempts", "incidents", "checkpoints", "superseded"];
 
 /// Lenient, so that the events of other versions can be read.
 #[derive(Default, Deserialize)]
@@ -34,7 +34,9 @@ pub fn is_one(path: &Path) -> bool {
 
 /// Whether the search for logs leaves this path to `read`.
 pub fn owns(path: &Path) -> bool {
-    OWN_NAMES.iter().any(|name| path.ends_with(name)) && path.parent().is_some_and(is_one)
+    let Some(parent) = path.parent() else { return false };
+    let holds_results = RunDirectory::new(parent).step_folders().iter().any(|own| own == path);
+    (holds_results || OWN_NAMES.iter().any(|name| path.ends_with(name))) && is_one(parent)
 }
 
 pub fn read(path: &Path, sources: &mut Sources) {

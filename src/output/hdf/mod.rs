@@ -1,16 +1,18 @@
-//! Fields in HDF5 files. The `hdf5` crate keeps the library from printing its error stack.
+//! Arrays in HDF5 files. The `hdf5` crate keeps the library from printing its error stack.
 
 pub(crate) mod initial;
 mod scales;
+mod sheet;
 pub(crate) mod snapshot;
 
 use std::io;
 
 use hdf5::{File, FileBuilder, MinorErrorCode};
+pub(crate) use sheet::{Attribute, Precision, Sheet};
 
 use crate::grid::Grid;
 
-const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
+pub(crate) const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
 
 fn field_shape(grid: &Grid) -> [usize; 3] {
     let [x, y, z] = grid.shape();
@@ -21,6 +23,13 @@ fn field_shape(grid: &Grid) -> [usize; 3] {
 fn without_locks() -> FileBuilder {
     let mut builder = File::with_options();
     builder.fapl().file_locking(false);
+    builder
+}
+
+/// HDF5 would empty its buffer when a dataset is dropped, where an error goes unseen.
+fn unbuffered() -> FileBuilder {
+    let mut builder = without_locks();
+    builder.fapl().sieve_buf_size(0);
     builder
 }
 

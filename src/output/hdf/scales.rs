@@ -7,8 +7,7 @@ use hdf5::datatype::StringPadding;
 use hdf5::types::{FixedAscii, TypeDescriptor, VarLenArray, VarLenAscii};
 use hdf5::{Dataset, Datatype, File, H5Type, ObjectReference1, Result};
 
-use super::AXIS_NAMES;
-use crate::grid::Grid;
+use super::Sheet;
 
 /// An entry of a scale's `REFERENCE_LIST`. The format fixes the names of the members.
 #[derive(H5Type)]
@@ -18,28 +17,33 @@ struct Attachment {
     dimension: i32,
 }
 
-/// Writes the scales x, y and z, and attaches them to the (z, y, x) datasets `names`.
-pub fn attach(file: &File, grid: &Grid, names: &[&str]) -> Result<()> {
-    let mut scales = Vec::new();
-    let mut labels = Vec::new();
-    for (dimension, (axis, label)) in (0..).zip(AXIS_NAMES.into_iter().enumerate().rev()) {
-        let scale = file.new_dataset_builder().with_data(&grid.coordinates(axis)).create(label)?;
+/// Writes the scales of a sheet, and attaches them to its arrays, which are in the file.
+pub fn attach(file: &File, sheet: &Sheet) -> Result<()> {
+    for (label, coordinates) in &sheet.scales {
+        let scale = file.new_dataset_builder().with_data(coordinates).create(*label)?;
         write_c_string(&scale, "CLASS", "DIMENSION_SCALE")?;
         write_c_string(&scale, "NAME", label)?;
-        let attachments = names
-            .iter()
-            .map(|name| Ok(Attachment { dataset: file.reference(name)?, dimension }))
-            .collect::<Result<Vec<_>>>()?;
-        // Packed, or the struct's undefined padding would reach the file.
-        scale.new_attr_builder().packed(true).with_data(&attachments).create("REFERENCE_LIST")?;
-
-        scales.push(VarLenArray::from_slice(&[file.reference::<ObjectReference1>(label)?]));
-        labels.push(VarLenAscii::from_ascii(label).map_err(|error| error.to_string())?);
+        let mut attachments = Vec::new();
+        for array in &sheet.arrays {
+            if let Some((dimension, _)) = (0..).zip(&array.axes).find(|(_, axis)| *axis == label) {
+                attachments.push(Attachment { dataset: file.reference(&array.name)?, dimension });
+            }
+        }
+        if !attachments.is_empty() {
+            // Packed, or the struct's undefined padding would reach the file.
+            let list = scale.new_attr_builder().packed(true);
+            list.with_data(&attachments).create("REFERENCE_LIST")?;
+        }
     }
-    for name in names {
-        let field = file.dataset(name)?;
-        field.new_attr_builder().with_data(&scales).create("DIMENSION_LIST")?;
-        field.new_attr_builder().with_data(&labels).create("DIMENSION_LABELS")?;
+    for array in &sheet.arrays {
+        let (mut scales, mut labels) = (Vec::new(), Vec::new());
+        for label in &array.axes {
+            scales.push(VarLenArray::from_slice(&[file.reference::<ObjectReference1>(label)?]));
+            labels.push(VarLenAscii::from_ascii(label).map_err(|error| error.to_string())?);
+        }
+        let dataset = file.dataset(&array.name)?;
+        dataset.new_attr_builder().with_data(&scales).create("DIMENSION_LIST")?;
+        dataset.new_attr_builder().with_data(&labels).create("DIMENSION_LABELS")?;
     }
     Ok(())
 }

@@ -2,78 +2,47 @@
 //!
 //! No metadata changes after [`create`], so the bytes cannot depend on the number of ranks.
 
-use std::fs::{self, OpenOptions};
-use std::io;
 use std::path::{Path, PathBuf};
 
 use hdf5::File;
-use hdf5::dataset::{AllocTime, FillTime};
 use ndarray::ArrayView3;
-use rustix::fs::{FallocateFlags, fallocate};
-use rustix::io::{Errno, retry_on_intr};
 
-use super::{cause, field_shape, scales, without_locks};
+use super::{AXIS_NAMES, Precision, Sheet, cause, unbuffered, without_locks};
 use crate::error::{OnFile, Result};
 use crate::grid::Grid;
 use crate::transport::RawComm;
 
-/// Several times the bytes that describe one field, or the file and its scales.
-const METADATA_ROOM: usize = 32 << 10;
-
-/// Creates a snapshot with all its metadata, and room for the fields `names`. One rank calls it.
-pub fn create(path: &Path, grid: &Grid, names: &[&str], step: u64, time: f64) -> Result<()> {
-    let file = unbuffered().with_fcpl(|creation| creation.obj_track_times(false)).create(path);
-    let file = file.map_err(cause).cannot("create", path)?;
-
-    // Room comes first: once HDF5 has failed to close a file, it crashes in MPI_Finalize.
-    let values =
-        names.len() * grid.shape().iter().product::<usize>() + grid.shape().iter().sum::<usize>();
-    let room = values * size_of::<f64>() + (names.len() + 1) * METADATA_ROOM;
-    let bytes = reserve(path, room as u64).cannot("make room for", path)?;
-
-    let length = lay_out(file, grid, names, step, time).map_err(cause).cannot("create", path)?;
-    bytes.set_len(length).cannot("create", path)
+#[derive(Clone, Debug, PartialEq)]
+pub struct Contents {
+    pub time: f64,
+    /// Of the fields.
+    pub names: Vec<&'static str>,
+    pub precision: Precision,
 }
 
-/// Closes the file and gives its length.
-fn lay_out(file: File, grid: &Grid, names: &[&str], step: u64, time: f64) -> hdf5::Result<u64> {
-    file.new_attr::<f64>().create("time")?.write_scalar(&time)?;
-    file.new_attr::<u64>().create("step")?.write_scalar(&step)?;
-    for &name in names {
-        file.new_dataset::<f64>()
-            .no_chunk()
-            .alloc_time(Some(AllocTime::Early))
-            .fill_time(FillTime::Never)
-            .shape(field_shape(grid))
-            .create(name)?;
+/// Creates a snapshot with all its metadata, and room for its fields. One rank calls it.
+pub fn create(path: &Path, grid: &Grid, step: u64, contents: &Contents) -> Result<()> {
+    let mut sheet = Sheet::default();
+    sheet.precision = contents.precision;
+    for (axis, name) in AXIS_NAMES.into_iter().enumerate() {
+        sheet.scale(name, grid.coordinates(axis));
     }
-    scales::attach(&file, grid, names)?;
-    file.flush()?;
-    let length = file.size();
-    file.close()?;
-    Ok(length)
+    contents.names.iter().for_each(|name| sheet.room_for(name, &["z", "y", "x"]));
+    sheet.write(path, step, contents.time)
 }
 
-/// HDF5 would empty its buffer when a dataset is dropped, where an error goes unseen.
-fn unbuffered() -> hdf5::FileBuilder {
-    let mut builder = without_locks();
-    builder.fapl().sieve_buf_size(0);
-    builder
-}
-
-/// HDF5 leaves the fields as holes, and MPI-IO may not report a disk too full to fill them.
-fn reserve(path: &Path, length: u64) -> io::Result<fs::File> {
-    let file = OpenOptions::new().write(true).open(path)?;
-    match retry_on_intr(|| fallocate(&file, FallocateFlags::empty(), 0, length)) {
-        Ok(()) | Err(Errno::OPNOTSUPP | Errno::NOSYS) => Ok(file),
-        Err(errno) => Err(errno.into()),
-    }
-}
-
-/// The time of a finished snapshot.
-pub fn time_of(path: &Path) -> Result<f64> {
-    let time = without_locks().open(path).and_then(|file| file.attr("time")?.read_scalar());
-    time.map_err(cause).cannot("read the time of", path)
+/// What a finished snapshot holds, of the fields `candidates`.
+pub fn contents_of(path: &Path, candidates: &[&'static str]) -> Result<Contents> {
+    let read = || -> hdf5::Result<_> {
+        let file = without_locks().open(path)?;
+        let is_single = file.dataset("u")?.dtype()?.size() == Precision::Single.bytes();
+        Ok(Contents {
+            time: file.attr("time")?.read_scalar()?,
+            names: candidates.iter().copied().filter(|name| file.link_exists(name)).collect(),
+            precision: if is_single { Precision::Single } else { Precision::Double },
+        })
+    };
+    read().map_err(cause).cannot("read", path)
 }
 
 /// Fills in the fields of a file from [`create`]. Dropping it is collective, like closing it.
@@ -119,10 +88,13 @@ impl SlabWriter {
 #[cfg(test)]
 mod tests {
     use std::os::unix::fs::MetadataExt;
+    use std::{fs, io};
 
     use hdf5::types::VarLenArray;
     use hdf5::{ObjectReference1, ReferencedObject};
     use ndarray::{Array3, s};
+    use rustix::fs::{FallocateFlags, fallocate};
+    use rustix::io::Errno;
     use tempfile::tempdir;
 
     use super::*;
@@ -130,12 +102,16 @@ mod tests {
 
     const GRID: Grid = Grid::periodic([8, 6, 5], [4.0, 3.0, 10.0], [0.0, -1.0, 2.0]);
 
+    fn holding(names: &[&'static str]) -> Contents {
+        Contents { time: 0.1, names: names.into(), precision: Precision::Double }
+    }
+
     fn numbered() -> Array3<f64> {
         Array3::from_shape_fn((5, 6, 8), |(z, y, x)| (100 * z + 10 * y + x) as f64)
     }
 
     fn write_in_slabs(path: &Path, edges: &[usize]) {
-        create(path, &GRID, &["u", "v"], 120, 0.1).unwrap();
+        create(path, &GRID, 120, &holding(&["u", "v"])).unwrap();
         let mut writer = SlabWriter::open(path, None).unwrap();
         for (name, field) in [("u", numbered()), ("v", -numbered())] {
             for slab in edges.windows(2) {
@@ -152,7 +128,7 @@ mod tests {
         let path = directory.path().join("snapshot.h5");
         write_in_slabs(&path, &[0, 0, 1, 4, 4, 6, 6]);
 
-        assert_eq!(time_of(&path).unwrap(), 0.1);
+        assert_eq!(contents_of(&path, &["u", "v", "w"]).unwrap(), holding(&["u", "v"]));
         let file = without_locks().open(&path).unwrap();
         assert_eq!(file.attr("step").unwrap().read_scalar::<u64>().unwrap(), 120);
         assert_eq!(numbered(), file.dataset("u").unwrap().read::<f64, _>().unwrap());
@@ -174,7 +150,7 @@ mod tests {
     fn each_dimension_refers_to_its_coordinates() {
         let directory = tempdir().unwrap();
         let path = directory.path().join("snapshot.h5");
-        create(&path, &GRID, &["u"], 0, 0.0).unwrap();
+        create(&path, &GRID, 0, &holding(&["u"])).unwrap();
 
         let file = without_locks().open(&path).unwrap();
         let list = file.dataset("u").unwrap().attr("DIMENSION_LIST").unwrap();
@@ -194,7 +170,7 @@ mod tests {
         let probe = tempfile::tempfile_in(&directory).unwrap();
         let can_reserve = fallocate(&probe, FallocateFlags::empty(), 0, 1).is_ok();
         let path = directory.path().join("snapshot.h5");
-        create(&path, &Grid { points: [64; 3], ..GRID }, &["u"], 0, 0.0).unwrap();
+        create(&path, &Grid { points: [64; 3], ..GRID }, 0, &holding(&["u"])).unwrap();
 
         let metadata = fs::metadata(path).unwrap();
         assert!(metadata.len() > 8 * 64 * 64 * 64);
@@ -205,7 +181,7 @@ mod tests {
     fn a_failure_names_the_file_and_the_system_error() {
         let directory = tempdir().unwrap();
         let path = directory.path().join("absent/snapshot.h5");
-        let error = create(&path, &GRID, &["u"], 0, 0.0).unwrap_err();
+        let error = create(&path, &GRID, 0, &holding(&["u"])).unwrap_err();
         assert_eq!(error.kind, Kind::Io);
         let cause = io::Error::from(Errno::NOENT);
         assert_eq!(error.to_string(), format!("cannot create {}: {cause}", path.display()));

@@ -1,0 +1,66 @@
+//! The root's tables and folders.
+
+use std::fs;
+
+use super::agenda::Output;
+use super::probes;
+use crate::case::Case;
+use crate::error::{OnFile, Result};
+use crate::output::hdf::Sheet;
+use crate::output::{Lease, Table, step_file};
+use crate::physics::{Clock, State};
+
+pub struct Files {
+    lease: Lease,
+    tables: Vec<(Output, Table)>,
+}
+
+impl Files {
+    pub fn new(lease: &Lease) -> Self {
+        Self { lease: lease.clone(), tables: Vec::new() }
+    }
+
+    pub fn continue_tables(&mut self, case: &Case, state: &State) -> Result<()> {
+        let (lease, clock) = (&self.lease, &state.clock);
+        if probes::have_moved(case, &state.ledger) && lease.directory.probes().exists() {
+            lease.supersede(&lease.directory.probes())?;
+        }
+        for output in Output::TABLES {
+            let path = output.path(&lease.directory);
+            if output.is_wanted(case) {
+                let (columns, is_due) = (output.columns(case), output.is_due(case, clock));
+                self.tables.push((
+                    output,
+                    Table::continue_at(lease, &path, &columns, clock.step, is_due)?,
+                ));
+            } else {
+                Table::end_at(lease, &path, clock.step)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `values` follow the step and the time.
+    pub fn append(&mut self, output: Output, clock: &Clock, values: &[f64]) -> Result<()> {
+        let table = self.tables.iter_mut().find(|(own, _)| *own == output);
+        let (_, table) = table.expect("a table that is due is open");
+        table.append(clock.step, &[&[clock.time], values].concat())
+    }
+
+    /// Does nothing if an earlier attempt has written this step.
+    pub fn publish(&self, output: Output, clock: &Clock, sheet: &Sheet) -> Result<()> {
+        let (lease, folder) = (&self.lease, output.path(&self.lease.directory));
+        let path = step_file(&folder, clock.step);
+        if path.exists() {
+            return Ok(());
+        }
+        lease.verify()?;
+        fs::create_dir_all(&folder).cannot("create", &folder)?;
+        let written = sheet.write(&lease.draft_of(&path), clock.step, clock.time);
+        written.and_then(|()| lease.publish(&path)).inspect_err(|_| lease.discard_draft(&path))
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.tables.iter().try_for_each(|(_, table)| table.sync())
+    }
+}

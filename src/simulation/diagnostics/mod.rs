@@ -1,0 +1,172 @@
+//! Every output but snapshots and checkpoints. docs/statistics.md defines the quantities.
+//!
+//! All ranks measure and the root writes. A step is shared before it is measured, and a resume
+//! measures its step again, so what one step leaves for later goes into the next one's ledger.
+
+mod agenda;
+mod average;
+mod axes;
+mod files;
+mod footprint;
+mod moments;
+mod probes;
+mod profiles;
+mod series;
+mod slices;
+mod spectra;
+mod survey;
+mod turbulence;
+mod wake;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use agenda::Output;
+pub use agenda::is_due;
+use average::Average;
+use files::Files;
+pub use footprint::{Footprint, estimate_bytes, footprints};
+use probes::Probes;
+use survey::Survey;
+use turbulence::ResolutionWatch;
+
+use super::timestep::Step;
+use crate::case::Case;
+use crate::error::Result;
+use crate::output::{Lease, Log};
+use crate::physics::{Solver, State};
+use crate::progress::Phase;
+use crate::transport::Comm;
+
+pub struct Diagnostics<'a> {
+    comm: &'a Comm,
+    case: &'a Case,
+    files: Files,
+    probes: Probes,
+    average: Option<Average>,
+    resolution: ResolutionWatch,
+    /// Of this step, until it is known not to have blown up.
+    survey: Survey,
+    /// Changes to the ledger, for the next step. None removes an entry.
+    entries: Vec<(&'static str, Option<Vec<f64>>)>,
+    longest_measuring: Duration,
+    longest_writing: Duration,
+}
+
+impl<'a> Diagnostics<'a> {
+    pub fn new(
+        comm: &'a Comm,
+        lease: &Lease,
+        case: &'a Case,
+        state: &State,
+        log: &mut Log,
+    ) -> Self {
+        let average = Average::restore(case, &state.ledger, log);
+        let mut entries = vec![(average::ENTRY, average.as_ref().map(Average::entry))];
+        entries.extend(probes::entry(case).map(|points| (probes::ENTRY, Some(points))));
+        Self {
+            comm,
+            case,
+            files: Files::new(lease),
+            probes: Probes::new(case),
+            average,
+            resolution: ResolutionWatch::default(),
+            survey: Survey::default(),
+            entries,
+            longest_measuring: Duration::ZERO,
+            longest_writing: Duration::ZERO,
+        }
+    }
+
+    /// Brings the tables back to the step from which the run goes on. On the root.
+    pub fn continue_tables(&mut self, state: &State) -> Result<()> {
+        self.files.continue_tables(self.case, state)
+    }
+
+    /// The longest that a step's diagnostics have taken, without the series.
+    pub fn cost(&self) -> Duration {
+        self.longest_measuring + self.longest_writing
+    }
+
+    /// Measures all that needs a transpose, and gives the time that this took.
+    pub fn measure(&mut self, solver: &mut dyn Solver) -> Duration {
+        let (start, clock) = (Instant::now(), solver.state().clock);
+        let _phase = self.comm.progress().enter(Phase::Diagnostics);
+        self.survey = Survey::take(self.comm, self.case, solver, &self.probes);
+        if let Some(window) = average::window_if_due(self.case, &clock) {
+            let profile = self.survey.profile.as_ref().expect("a sample is surveyed");
+            let average = Average::with_sample(self.average.take(), window, clock.time, profile);
+            self.entries.push((average::ENTRY, Some(self.average.insert(average).entry())));
+        }
+        let spent = start.elapsed();
+        self.longest_measuring = self.longest_measuring.max(spent);
+        spent
+    }
+
+    /// Also measures the step before a row, for that row's budget.
+    pub fn write_series(
+        &mut self,
+        solver: &dyn Solver,
+        next: &Step,
+        cfl: f64,
+        log: &mut Log,
+    ) -> Result<()> {
+        let (case, state) = (self.case, solver.state());
+        let [is_due, is_due_next] =
+            [&state.clock, &next.clock].map(|clock| Output::Series.is_due(case, clock));
+        let _phase = self.comm.progress().enter(Phase::Series);
+        let statistics = (is_due || is_due_next).then(|| solver.statistics());
+        let opening = statistics.filter(|_| is_due_next);
+        self.entries.push((series::ENTRY, opening.map(|now| series::entry(&now, next.dt))));
+        let Some(statistics) = statistics.filter(|_| is_due) else { return Ok(()) };
+        if case.grid.elements.is_none() {
+            self.resolution.check(case, &statistics, state.clock.step, log);
+        }
+        let row = series::row(&case.equations, state, &statistics, next.dt, cfl);
+        self.comm.on_root(|| self.files.append(Output::Series, &state.clock, &row))
+    }
+
+    /// Writes the others that are due, after [`Self::measure`] and the solver's first stage.
+    pub fn write(&mut self, solver: &dyn Solver, log: &mut Log) -> Result<()> {
+        let (case, clock, start) = (self.case, solver.state().clock, Instant::now());
+        let _phase = self.comm.progress().enter(Phase::Diagnostics);
+        let Survey { mut rows, mut sheets, profile, fluctuations } =
+            std::mem::take(&mut self.survey);
+        if let Some(fluctuations) = fluctuations {
+            let statistics = solver.statistics();
+            self.resolution.check(case, &statistics, clock.step, log);
+            rows.push((Output::Turbulence, turbulence::row(case, &statistics, &fluctuations)));
+        }
+        if let Some(profile) = profile.filter(|_| Output::Profiles.is_due(case, &clock)) {
+            sheets.push((Output::Profiles, profiles::sheet(case, &profile, self.average.as_ref())));
+        }
+        if rows.is_empty() && sheets.is_empty() {
+            return Ok(());
+        }
+        self.comm.on_root(|| {
+            rows.iter().try_for_each(|(table, row)| self.files.append(*table, &clock, row))?;
+            sheets.iter().try_for_each(|(folder, sheet)| self.files.publish(*folder, &clock, sheet))
+        })?;
+        self.longest_writing = self.longest_writing.max(start.elapsed());
+        Ok(())
+    }
+
+    /// On the root, before a checkpoint is committed.
+    pub fn sync(&self) -> Result<()> {
+        self.files.sync()
+    }
+
+    /// Takes the step that has just been computed, before it is shared.
+    pub fn hand_on(&mut self, state: &mut State) {
+        for (name, values) in self.entries.drain(..) {
+            let values = values.filter(|values| values.iter().all(|value| value.is_finite()));
+            if state.ledger.get(name) != values.as_ref() {
+                let ledger = Arc::make_mut(&mut state.ledger);
+                match values {
+                    Some(values) => ledger.insert(name.into(), values),
+                    None => ledger.remove(name),
+                };
+            }
+        }
+    }
+}
