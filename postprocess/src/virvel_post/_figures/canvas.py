@@ -1,0 +1,120 @@
+"""The look that all figures share, and curves of one run or of an ensemble."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import matplotlib.style
+import numpy as np
+import xarray as xr
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+from numpy.typing import NDArray
+
+# Told apart with the common kinds of colour blindness too.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#8c6d31"]
+GREY = "#666666"
+STYLE = {
+    "axes.formatter.limits": (-3, 5),
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": "medium",
+    "figure.constrained_layout.wspace": 0.05,
+    "figure.titlesize": "medium",
+    "grid.color": "#e8e8e8",
+    "legend.edgecolor": "none",
+    "legend.fontsize": "small",
+    # Journals refuse the default, Type 3.
+    "pdf.fonttype": 42,
+}
+# The last values before a blow-up would overflow an axis.
+LARGEST = 1e100
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Figures are made and saved inside this, whatever the user's matplotlibrc says."""
+    style = matplotlib.style.context(STYLE, after_reset=True)
+    with style, np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def plain(text: str) -> str:
+    """A user's text, kept from being read as mathematics or as a label to hide."""
+    text = text.encode(errors="replace").decode().replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
+
+
+def panels(count: int = 1, per_row: int = 3) -> tuple[Figure, list[Axes]]:
+    columns = 2 if count == 4 else min(count, per_row)
+    rows = -(-count // columns)
+    width, height = {1: (6.4, 4.2), 2: (11, 3.7)}.get(columns, (11, 2.9))
+    figure = Figure((width, height * rows + 0.3), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def drawable(values: Any) -> NDArray[np.float64]:
+    return np.where(np.abs(values) < LARGEST, values, np.nan)
+
+
+def curve(axes: Axes, members: Sequence[xr.DataArray], **style: Any) -> None:
+    """The members' mean, in a band of one standard deviation, where all of them have values."""
+    xs = [member[member.dims[0]].values for member in members]
+    x = xs[0]
+    if len(members) == 1:
+        ys = drawable([members[0].values])
+    else:
+        slack = 1e-9 * np.abs(x).max()
+        x = x[(x >= max(map(min, xs)) - slack) & (x <= min(map(max, xs)) + slack)]
+        if x.size == 0:
+            raise ValueError(f"the runs have no range of {members[0].dims[0]} in common")
+        ys = drawable([np.interp(x, own, y) for own, y in zip(xs, members, strict=True)])
+    mean = ys.mean(axis=0)
+    if np.isfinite(mean).sum() == 1:
+        style["marker"] = "o"
+    (line,) = axes.plot(x, mean, **style)
+    if len(members) > 1:
+        spread = ys.std(axis=0, ddof=1)
+        band = (x, mean - spread, mean + spread)
+        axes.fill_between(*band, color=line.get_color(), alpha=0.25, linewidth=0)
+
+
+def slope(axes: Axes, x: Sequence[float], start: float, power: float, label: str) -> None:
+    """A guide for the eye, from the height `start`."""
+    heights = [start, start * (x[1] / x[0]) ** power]
+    axes.plot(x, heights, "--", color=GREY, linewidth=1, label=label)
+
+
+def legend(axes: Axes) -> None:
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="best")
+
+
+class Decimals(LogFormatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:g}" if super().__call__(x, pos) else ""
+
+
+def save(figure: Figure, file: Path | BinaryIO, dpi: int) -> None:
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        low, high = axis.get_view_interval()
+        # On a short logarithmic axis, 0.2 and 0.3 fit where powers of ten would collide.
+        if axis.get_scale() == "log" and 1e-4 < low < high < 100 * low:
+            axis.set_major_formatter(Decimals())
+            axis.set_minor_formatter(Decimals(minor_thresholds=(2, 0.5)))
+    figure.savefig(file, dpi=dpi)
+
+
+def heading(figure: Figure, runs: Sequence[object], *parts: str) -> None:
+    if len(runs) > 1:
+        parts += (f"mean and standard deviation of {len(runs)} runs",)
+    if parts:
+        figure.suptitle(", ".join(parts))

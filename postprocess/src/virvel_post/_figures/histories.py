@@ -1,0 +1,135 @@
+"""Quantities against time."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from virvel_post._errors import NotWrittenError
+from virvel_post._figures.canvas import GREY, curve, drawable, heading, panels, plain
+from virvel_post._run import Run
+from virvel_post._times import When
+
+LABELS = {
+    "dt": "time step",
+    "cfl": "CFL number",
+    "divergence": "rms of div u",
+    "buoyancy_squared": r"$\langle bb \rangle$",
+    "buoyancy_flux": r"buoyancy flux $\langle wb \rangle$",
+    "u_rms": r"$u_\mathrm{rms}$",
+    "taylor_microscale": r"Taylor microscale $\lambda$",
+    "taylor_reynolds": r"$Re_\lambda$",
+    "kolmogorov_length": r"Kolmogorov length $\eta$",
+    "kmax_eta": r"$k_\mathrm{max} \eta$",
+    "skewness": "derivative skewness",
+    "flatness": "derivative flatness",
+    "nt": r"$N\,t$",
+}
+# The terms of d(kinetic_energy)/dt, each with its sign.
+BUDGET = {
+    "dissipation": -1,
+    "forcing_power": 1,
+    "body_force_power": 1,
+    "buoyancy_flux": 1,
+    "hyper_dissipation": -1,
+    "filter_dissipation": -1,
+    "sponge_dissipation": -1,
+}
+MOST_PROBES_IN_A_LEGEND = 8
+
+
+def label_of(name: str) -> str:
+    return LABELS.get(name, plain(name.replace("_", " ")))
+
+
+def column(run: Run, name: str, when: When) -> xr.DataArray:
+    tables = [when.window(run.series)]
+    for table in ("turbulence", "wake"):
+        if not any(name in known for known in tables):
+            with suppress(NotWrittenError):
+                tables.append(getattr(run, table))
+    if name not in tables[-1]:
+        names = ", ".join(str(known) for table in tables for known in table.data_vars)
+        raise ValueError(f"{run.directory} has no column {name!r}. It has {names}")
+    return when.window(tables[-1])[name]
+
+
+def tame(axes: Axes, values: xr.DataArray) -> None:
+    """Keeps rounding from filling the axis, and a blow-up from flattening all before it."""
+    sizes = np.abs(drawable(values.values))
+    sizes = sizes[sizes > 0]
+    if sizes.size > 0 and np.ptp(axes.get_ylim()) < 1e-9 * sizes.max():
+        axes.set_ylim(np.mean(axes.get_ylim()) + np.array([-0.05, 0.05]) * sizes.max())
+    if sizes.size > 2 and sizes[-1] > 1e3 * max(sizes[: -1 - sizes.size // 4].max(), 1e-6):
+        if (values < 0).any():
+            axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(np.median(sizes))))
+            axes.locator_params(axis="y", numticks=7)
+        else:
+            axes.set_yscale("log")
+
+
+def series(runs: Sequence[Run], when: When, names: Sequence[str]) -> Figure:
+    figure, grid = panels(len(names))
+    for axes, name in zip(grid, names, strict=True):
+        members = [column(run, name, when) for run in runs]
+        curve(axes, members, gid="run")
+        tame(axes, members[0])
+        axes.set(xlabel="$t$", ylabel=label_of(name))
+    heading(figure, runs)
+    return figure
+
+
+def budget(runs: Sequence[Run], when: When) -> Figure:
+    tables = [when.window(run.series) for run in runs]
+    terms = {name: sign for name, sign in BUDGET.items() if any(name in t for t in tables)}
+    has_residual = all("budget_residual" in table for table in tables)
+    figure, grid = panels(1 + has_residual)
+    sums = [0 * table.dissipation for table in tables]
+    for name, sign in terms.items():
+        members = [sign * table.get(name, 0 * table.dissipation) for table in tables]
+        curve(grid[0], members, label=("\N{MINUS SIGN} " if sign < 0 else "+ ") + label_of(name))
+        # A term is NaN in the rows from before it was switched on.
+        sums = [total + term.fillna(0) for total, term in zip(sums, members, strict=True)]
+    if len(terms) > 1:
+        curve(grid[0], sums, color=GREY, label="sum")
+    if all(table.sizes["time"] > 1 for table in tables):
+        rates = [rate_of_change(table.kinetic_energy) for table in tables]
+        curve(grid[0], rates, color="black", linestyle=":", label="$dE/dt$ between rows")
+    tame(grid[0], sums[0])
+    grid[0].set(xlabel="$t$", ylabel="rate of change of kinetic energy $E$")
+    figure.legend(loc="outside lower center", ncols=4)
+    if has_residual:
+        curve(grid[1], [table.budget_residual for table in tables])
+        tame(grid[1], tables[0].budget_residual)
+        grid[1].set(xlabel="$t$", ylabel="residual of the budget")
+    heading(figure, runs)
+    return figure
+
+
+def rate_of_change(values: xr.DataArray) -> xr.DataArray:
+    time = values.time.values
+    return xr.DataArray(np.diff(values) / np.diff(time), [("time", (time[1:] + time[:-1]) / 2)])
+
+
+def probes(runs: Sequence[Run], when: When) -> Figure:
+    tables = [when.window(run.probes) for run in runs]
+    first = tables[0]
+    if any(
+        not np.array_equal(table[axis], first[axis], True) for table in tables for axis in "xyz"
+    ):
+        raise ValueError("the runs have different probes")
+    names = [name for name in first.data_vars if all(name in table for table in tables)]
+    figure, grid = panels(len(names))
+    for axes, name in zip(grid, names, strict=True):
+        for probe in first.probe.values:
+            point = ", ".join(f"{float(first[axis].sel(probe=probe)):.3g}" for axis in "xyz")
+            members = [table[name].sel(probe=probe) for table in tables]
+            curve(axes, members, linewidth=1, label=f"({point})")
+        axes.set(xlabel="$t$", ylabel=f"${name}$")
+    if first.sizes["probe"] <= MOST_PROBES_IN_A_LEGEND:
+        figure.legend(handles=list(grid[0].lines), loc="outside lower center", ncols=4)
+    heading(figure, runs)
+    return figure

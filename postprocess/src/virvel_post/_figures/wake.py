@@ -1,0 +1,78 @@
+"""The decay and the cross-section of a wake."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from virvel_post._errors import NotWrittenError
+from virvel_post._figures.canvas import curve, heading, legend, panels, slope
+from virvel_post._figures.pictures import Palette
+from virvel_post._run import Run
+from virvel_post._times import When, span
+
+# The exponents are those of a self-similar round wake without stratification.
+SCALINGS = {
+    "defect": ("centre-line defect", -2),
+    "width": ("width", 1),
+    "height": ("height", 1),
+}
+
+
+def after_relaxation(run: Run, when: When) -> xr.Dataset:
+    table = when.window(run.wake)
+    start = run.case.get("wake", {}).get("start", 0)
+    rows = (table.time.values >= start * (1 - 1e-9)) & (table.time.values > 0)
+    if not rows.any():
+        raise NotWrittenError(f"the wake of {run.directory} relaxes until t = {start:g}")
+    return table.isel(time=rows)
+
+
+def scalings(runs: Sequence[Run], when: When) -> Figure:
+    tables = [after_relaxation(run, when) for run in runs]
+    is_stratified = all((table.nt > 0).any() for table in tables)
+    if is_stratified:
+        tables = [table.isel(time=table.nt.values > 0).swap_dims(time="nt") for table in tables]
+    figure, grid = panels(4)
+    for axes, (name, (label, thirds)) in zip(grid, SCALINGS.items(), strict=False):
+        curve(axes, [table[name] for table in tables], gid="run")
+        x, y = np.asarray(axes.lines[0].get_xydata()).T
+        slope(axes, [x[0], x[-1]], y[0], thirds / 3, f"$t^{{{thirds}/3}}$, unstratified")
+        axes.set_ylabel(label)
+    for part in ("mean", "turbulent"):
+        curve(grid[3], [table[f"{part}_kinetic_energy"] for table in tables], label=part)
+    grid[3].set_ylabel("kinetic energy")
+    for axes in grid:
+        axes.set(xscale="log", yscale="log", xlabel=r"$N\,t$" if is_stratified else "$t$")
+        legend(axes)
+    heading(figure, runs)
+    return figure
+
+
+def section(runs: Sequence[Run], when: When) -> Figure:
+    (group,) = when.groups([run.wake_means for run in runs])
+    if any(not np.array_equal(frames[axis], group[0][axis]) for frames in group for axis in "yz"):
+        raise ValueError("the runs have different grids")
+
+    def mean(name: str) -> xr.DataArray:
+        return xr.concat([frames[name].mean("time") for frames in group], "run").mean("run")
+
+    maps = {
+        r"mean velocity $\langle u \rangle$": mean("u"),
+        "turbulent kinetic energy": (mean("uu") + mean("vv") + mean("ww")) / 2,
+    }
+    if all("bb" in frames for frames in group):
+        maps["rms buoyancy"] = mean("bb").clip(min=0) ** 0.5
+    figure, grid = panels(len(maps))
+    for axes, (label, values) in zip(grid, maps.items(), strict=True):
+        colours = Palette().fitted([values], clipped=0)
+        mesh = axes.pcolormesh(
+            values.y, values.z, values, shading="gouraud", rasterized=True, **colours
+        )
+        axes.set(xlabel="$y$", ylabel="$z$", title=label, aspect="equal")
+        axes.grid(False)
+        figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.04, 1)), format="%.3g")
+    members = f", mean of {len(runs)} runs" if len(runs) > 1 else ""
+    figure.suptitle(span(np.concatenate([frames.time for frames in group])) + members)
+    return figure

@@ -1,0 +1,139 @@
+"""A folder of step_N.h5 files as one lazily loaded dataset over time."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from virvel_post._errors import NotWrittenError
+
+FINISHED_FILE = re.compile(r"step_(\d+)\.h5")
+Scales = dict[str, NDArray[np.float64]]
+
+
+@contextmanager
+def open_file(path: Path) -> Iterator[h5py.File]:
+    # HDF5 locks no stream. With locking=False it would refuse a file that the user has open too.
+    with path.open("rb") as stream:
+        try:
+            file = h5py.File(stream, "r")
+        except OSError as error:
+            raise OSError(f"{path} is not a whole HDF5 file: {error}") from error
+        with file:
+            yield file
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What one file holds, without the values. A resume may change that from file to file."""
+
+    path: Path
+    attributes: dict[str, NDArray[Any]]
+    scales: Scales
+    types: dict[str, np.dtype[Any]]
+
+    @contextmanager
+    def open(self) -> Iterator[h5py.File]:
+        with suppress(FileNotFoundError), open_file(self.path) as file:
+            if file.attrs["time"] == self.attributes["time"]:
+                yield file
+                return
+        raise FileNotFoundError(f"{self.path} has gone or been superseded: open the run again")
+
+
+class History(BackendArray):
+    """One dataset of all the frames, NaN where absent. A file is open only while it is read."""
+
+    def __init__(self, frames: list[Frame], name: str, axes: Scales) -> None:
+        self.frames = frames
+        self.name = name
+        self.axes = axes
+        self.shape = (len(frames), *map(len, axes.values()))
+        self.dtype = np.result_type(*{frame.types[name] for frame in frames if name in frame.types})
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        support = indexing.IndexingSupport.OUTER_1VECTOR
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self.read)
+
+    def read(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        picks = [np.arange(size)[index] for size, index in zip(self.shape, key, strict=True)]
+        values = np.full([size for pick in picks for size in pick.shape], np.nan, self.dtype)
+        for position, number in np.ndenumerate(picks[0]):
+            frame = self.frames[number]
+            if self.name not in frame.types:
+                continue
+            with frame.open() as file:
+                if all(np.array_equal(frame.scales[a], scale) for a, scale in self.axes.items()):
+                    values[position] = file[self.name][key[1:]]
+                else:
+                    whole = self.spread(frame, file[self.name][...])
+                    values[position] = xr.Variable(tuple(self.axes), whole)[key[1:]].values
+        return values
+
+    def spread(self, frame: Frame, stored: NDArray[Any]) -> NDArray[Any]:
+        """Puts the planes of one frame in their places among those of all frames."""
+        whole = np.full(self.shape[1:], np.nan, self.dtype)
+        places = [np.searchsorted(scale, frame.scales[a]) for a, scale in self.axes.items()]
+        whole[np.ix_(*places)] = stored
+        return whole
+
+
+def scan(path: Path, axes_of: dict[str, list[str]]) -> Frame:
+    """Also notes in `axes_of` the axes of each dataset that no earlier file had."""
+    with open_file(path) as file:
+        attributes = {name: np.squeeze(value) for name, value in file.attrs.items()}
+        if not {"time", "step"} <= attributes.keys():
+            raise ValueError(f"{path} is not virvel's: it lacks the attribute time or step")
+        frame = Frame(path, attributes, {}, {})
+        for name, dataset in file.items():
+            if dataset.is_scale:
+                frame.scales[name] = dataset[:]
+                continue
+            frame.types[name] = dataset.dtype
+            if name not in axes_of:
+                axes_of[name] = [axis[0].name.lstrip("/") for axis in dataset.dims]
+    return frame
+
+
+def attribute_history(frames: list[Frame], name: str) -> xr.DataArray:
+    values = np.broadcast_arrays(*(frame.attributes.get(name, np.nan) for frame in frames))
+    if values[0].ndim == 0:
+        return xr.DataArray(np.array(values), dims="time")
+    return xr.DataArray(np.array(values), {"component": ["x", "y"]}, ("time", "component"))
+
+
+def open_frames(folder: Path, content: str) -> xr.Dataset:
+    """Reads the coordinates and attributes of the files in a folder, and none of their values."""
+    matches = filter(None, (FINISHED_FILE.fullmatch(path.name) for path in folder.glob("*.h5")))
+    frames: list[Frame] = []
+    axes_of: dict[str, list[str]] = {}
+    for match in sorted(matches, key=lambda match: int(match[1])):
+        # A resume may move a file away at any moment.
+        with suppress(FileNotFoundError):
+            frames.append(scan(folder / match[0], axes_of))
+    if not frames:
+        raise NotWrittenError(
+            f"{folder} holds no {content}: does the case set output.{folder.name}?"
+        )
+
+    scales = {
+        axis: np.unique(np.concatenate([frame.scales.get(axis, []) for frame in frames]))
+        for axis in dict.fromkeys(axis for axes in axes_of.values() for axis in axes)
+    }
+    variables: dict[str, Any] = {}
+    for name, axes in axes_of.items():
+        history = History(frames, name, {axis: scales[axis] for axis in axes})
+        variables[name] = (("time", *axes), indexing.LazilyIndexedArray(history))
+    for name in dict.fromkeys(name for frame in frames for name in frame.attributes):
+        variables[name] = attribute_history(frames, name)
+    time, step = variables.pop("time").values, variables.pop("step").values.astype(np.int64)
+    return xr.Dataset(variables, coords={"time": time, "step": ("time", step), **scales})
