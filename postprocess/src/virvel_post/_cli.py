@@ -52,7 +52,7 @@ def subject(run: Run, options: Namespace) -> tuple[Plane, str]:
     return plane, options.field or ("u" if "u" in plane.names else plane.names[0])
 
 
-def draw(options: Namespace) -> Figure:
+def figure_of_kind(options: Namespace) -> Figure:
     if options.figure == "doctor":
         return doctor.links(options.runs[0])
     runs = [open_run(directory) for directory in options.runs]
@@ -72,9 +72,8 @@ def draw(options: Namespace) -> Figure:
     return OF_ENSEMBLES[options.figure](runs, when_of(options))
 
 
-def write_plot(options: Namespace) -> Path:
-    path = destination(options.output or Path(f"{options.figure}.png"), ".png", ".pdf", ".svg")
-    figure = draw(options)
+def draw(options: Namespace) -> Figure:
+    figure = figure_of_kind(options)
     for axes in figure.axes:
         for axis in options.log or "":
             if getattr(axes.dataLim, f"{axis}max") <= 0:
@@ -84,7 +83,12 @@ def write_plot(options: Namespace) -> Path:
         overlay(figure, reference)
     if options.title is not None:
         figure.suptitle(plain(options.title))
-    save(figure, path, options.dpi)
+    return figure
+
+
+def write_plot(options: Namespace) -> Path:
+    path = destination(options.output or Path(f"{options.figure}.png"), ".png", ".pdf", ".svg")
+    save(draw(options), path, options.dpi)
     return path
 
 

@@ -47,7 +47,8 @@ def in_wall_units(mean: xr.Dataset, case: dict[str, Any]) -> xr.Dataset:
     stress = stresses[:, axis].mean()
     if not np.abs(stress) > 1e-8 * np.abs(stresses).max():
         raise ValueError("wall units need a mean stress on the walls, and the flow has none")
-    u_tau, viscosity = np.sqrt(np.abs(stress)), case["physics"]["viscosity"]
+    u_tau = np.sqrt(np.abs(stress))
+    viscosity = 1 / case["wake"]["reynolds"] if "wake" in case else case["physics"]["viscosity"]
     u, v = ("uv", "vu")[axis]
 
     z = mean.z.values

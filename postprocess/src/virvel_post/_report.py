@@ -241,7 +241,7 @@ def report(run: Run) -> str:
 <p class="aside">{escape(str(run.directory))}, as of {datetime.now(UTC):{DATE}} UTC</p>
 {head}
 <nav>{links}</nav>
-{f'<p class="aside">The run has written nothing for: {absent}.</p>' if absent else ""}
+{f'<p class="aside">No output for: {absent}.</p>' if absent else ""}
 {sections}
 </body>
 </html>

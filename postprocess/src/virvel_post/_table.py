@@ -8,26 +8,44 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-COMMENT = re.compile(r"[#%!](?!N/A)|//")
-NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([ed][+-]?\d+)?", re.IGNORECASE)
+# A spreadsheet's #N/A and #DIV/0! are cells.
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+!)|^\s*(?:[%!]|//)")
+NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([ed][+-]?\d+)?|[+-]?inf", re.IGNORECASE)
 MISSING = {"", "-", "--", "nan", "na", "n/a", "#n/a"}
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
-    names: list[str]
-    values: NDArray[np.float64]
+    separator: str | None
+    headers: list[list[str]]
+    """The lines above the numbers that have a cell for each column, the nearest first."""
+    rows: dict[int, list[str]]
+    """By the number of the line."""
 
-    def index(self, column: str) -> int:
-        """Of a column given by its number from 1, or by its name in the header."""
-        count = self.values.shape[1]
-        if column.isdecimal() and 1 <= int(column) <= count:
-            return int(column) - 1
-        if self.names.count(column) == 1:
-            return self.names.index(column)
-        names = f" ({', '.join(self.names)})" if self.names else ""
-        raise ValueError(f"{self.path} has no single column {column!r}: it has 1 to {count}{names}")
+    def column(self, key: str) -> tuple[str, NDArray[np.float64]]:
+        """The name and values of a column, given its number from 1 or its name."""
+        index = self.index(key)
+        values = []
+        for line, cells in self.rows.items():
+            if (value := number(cells[index], self.separator)) is None:
+                raise ValueError(
+                    f"{self.path}, line {line}: {cells[index]!r} is not a number."
+                    " Write decimals with a point, and put # before remarks"
+                )
+            values.append(value)
+        numbered = self.headers[0][index] if self.headers else f"column {key}"
+        return numbered if key.isdecimal() else key, np.array(values)
+
+    def index(self, key: str) -> int:
+        count = len(self.rows[min(self.rows)])
+        if key.isdecimal() and 1 <= int(key) <= count:
+            return int(key) - 1
+        for header in self.headers:
+            if header.count(key) == 1:
+                return header.index(key)
+        names = f" ({', '.join(self.headers[0])})" if self.headers else ""
+        raise ValueError(f"{self.path} has no single column {key!r}: it has 1 to {count}{names}")
 
 
 def split(line: str, separator: str | None) -> list[str]:
@@ -63,8 +81,9 @@ def is_data(line: str) -> bool:
     """Tells a row, even one with a slip in it, from a title or a header."""
     cells = re.findall(r'[^\s,;"]+', line)
     numbers = [number(cell, None) is not None for cell in cells]
-    has_digit = any(character.isdigit() for character in line)
-    return has_digit and len(cells) > 1 and numbers[0] and 2 * sum(numbers) >= len(cells)
+    if len(cells) < 2 or not any(character.isdigit() for character in line):
+        return False
+    return 2 * sum(numbers) + numbers[0] > len(cells)
 
 
 def read_table(path: Path) -> Table:
@@ -77,22 +96,13 @@ def read_table(path: Path) -> Table:
     rows = {i + 1: line for i, line in enumerate(bare) if i >= first and line.strip(' \t,;"\x1a')}
     separator = separator_of([row for row in rows.values() if is_data(row)])
 
-    values: list[list[float]] = []
-    for line, row in rows.items():
-        values.append([])
-        for cell in split(row, separator):
-            if (value := number(cell, separator)) is None:
-                raise ValueError(
-                    f"{path}, line {line}: {cell!r} is not a number."
-                    " Write decimals with a point, and put # before remarks"
-                )
-            values[-1].append(value)
-        if len(values[-1]) != len(values[0]):
+    cells = {line: split(row, separator) for line, row in rows.items()}
+    count = len(cells[first + 1])
+    for line, row in cells.items():
+        if len(row) != count:
             raise ValueError(
-                f"{path}, line {line}: {len(values[-1])} columns, but line {first + 1} has"
-                f" {len(values[0])}. Write nan for a missing value, and put # before remarks"
+                f"{path}, line {line}: {len(row)} columns, but line {first + 1} has {count}."
+                " Write nan for a missing value, and put # before remarks"
             )
-
-    headers = (split(line.lstrip("#%!/ "), separator) for line in reversed(lines[:first]))
-    names = next((cells for cells in headers if len(cells) == len(values[0]) and any(cells)), [])
-    return Table(path, names, np.array(values))
+    above = (split(line.lstrip("#%!/ "), separator) for line in reversed(lines[:first]))
+    return Table(path, separator, [row for row in above if len(row) == count and any(row)], cells)

@@ -46,7 +46,7 @@ def links(path: Path) -> Figure:
     hosts, rates, states = read_links(path)
     side = float(np.clip(2.5 + 0.3 * len(hosts), 4.5, 10))
     figure = Figure((side + 1.6, side + 0.6), layout="constrained")
-    axes = figure.add_subplot(title="Links between hosts; on the diagonal, the slowest within one")
+    axes = figure.add_subplot(title="Links (diagonal: the slowest within a host)")
     # The rate of a link that hangs is that of a small message, and would stretch the scale.
     rates[states >= list(STATES).index("hangs")] = np.nan
     known = rates[rates > 0] if (rates > 0).any() else np.ones(1)

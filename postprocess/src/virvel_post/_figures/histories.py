@@ -63,7 +63,7 @@ def tame(axes: Axes, values: xr.DataArray) -> None:
     sizes = sizes[sizes > 0]
     if sizes.size > 0 and np.ptp(axes.get_ylim()) < 1e-9 * sizes.max():
         axes.set_ylim(np.mean(axes.get_ylim()) + np.array([-0.05, 0.05]) * sizes.max())
-    if sizes.size > 2 and sizes[-1] > 1e3 * max(sizes[: -1 - sizes.size // 4].max(), 1e-6):
+    if sizes.size > 1 and sizes[-1] > 1e3 * max(sizes[: -1 - sizes.size // 4].max(), 1e-6):
         if (values < 0).any():
             axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(np.median(sizes))))
             axes.locator_params(axis="y", numticks=7)

@@ -37,7 +37,7 @@ class Palette:
         values = np.concatenate([drawable(picture.values).ravel() for picture in pictures])
         values = values[np.isfinite(values)]
         if values.size == 0:
-            raise ValueError("the plane has no finite values at that time")
+            raise ValueError("that time has no values on this plane: choose another --time or --at")
         low, high = self.limits or np.percentile(values, [clipped, 100 - clipped])
         is_signed = min(-low, high) > 0.15 * max(-low, high) or low == high == 0
         if is_signed and not self.limits:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from virvel_post._figures.canvas import legend, plain
+from virvel_post._figures.canvas import drawable, legend, plain
 from virvel_post._table import read_table
 
 MARKERS = "os^Dv<>p"
@@ -32,10 +32,10 @@ def overlay(figure: Figure, reference: Reference) -> None:
         raise ValueError(f"--panel is {reference.panel}, but the figure has {len(figure.axes)}")
     axes = figure.axes[reference.panel - 1]
     table = read_table(reference.path)
-    first, *others = (table.index(column.strip()) for column in reference.columns.split(","))
+    (_, x), *others = (table.column(key.strip()) for key in reference.columns.split(","))
     if not others:
         raise ValueError("--columns takes the column of x and at least one of y, as in 1,2")
-    x = table.values[:, first] * reference.x_scale
+    x = x * reference.x_scale
     low, high = axes.get_xlim()
     axes.set_xlim(low, high)
 
@@ -43,10 +43,8 @@ def overlay(figure: Figure, reference: Reference) -> None:
         if line.get_gid() == "run":
             line.set_label("virvel")
     used = sum(line.get_gid() == "reference" for line in axes.lines)
-    for column, marker in zip(others, cycle(np.roll(list(MARKERS), -used))):
-        name = table.names[column] if table.names else f"column {column + 1}"
-        y = table.values[:, column]
-        y = (np.sqrt(y) if reference.sqrt else y) * reference.scale
+    for (name, values), marker in zip(others, cycle(np.roll(list(MARKERS), -used))):
+        y = drawable((np.sqrt(values) if reference.sqrt else values) * reference.scale)
         shown = (x >= low) & (x <= high) & (y > (0 if axes.get_yscale() == "log" else -np.inf))
         if not shown.any():
             raise ValueError(
