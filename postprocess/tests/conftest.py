@@ -1,8 +1,13 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from virvel_post._arguments import parse
+from virvel_post._cli import draw, main
+from virvel_post._figures.canvas import drawing
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "virvel"
@@ -27,18 +32,95 @@ series = {{ steps = 1 }}
 fields = {{ steps = 2 }}
 """
 
+EVERY_OUTPUT = (
+    CASE.replace("[8, 6, 5]", "[12, 8, 10]")
+    + """
+turbulence = {{ steps = 1 }}
+spectra = {{ steps = 2 }}
+slices = {{ steps = 2, y = [0], z = [0, "2*pi/5"], fields = ["u", "v"] }}
+probes = {{ steps = 1, points = [["pi/2", 0, 0], ["pi/6", "pi/4", "pi/5"]] }}
+"""
+)
+
+# u = 1 - z^2 is steady here, with u_tau = 0.2 and Re_tau = 10.
+CHANNEL = """
+[grid]
+points = [8, 6, 15]
+size = ["2*pi", "2*pi", 2]
+origin = [0, 0, -1]
+
+[physics]
+viscosity = 0.02
+body_force = [0.04, 0, 0]
+
+[walls]
+bottom = "no-slip"
+top = "no-slip"
+edges = [-1, -0.6, 0.6, 1]
+
+[initial]
+kind = "expression"
+{initial}
+
+[time]
+steps = 4
+dt = 0.01
+
+[average]
+from = 0.015
+every = {{ steps = 1 }}
+
+[output]
+fields = {{ steps = 2 }}
+profiles = {{ steps = 1 }}
+"""
+
+WAKE = """
+[grid]
+points = [12, 16, 18]
+size = [4, 4, 4]
+origin = [0, -2, -2]
+
+[walls]
+bottom = "free-slip"
+top = "free-slip"
+elements = 2
+
+[initial]
+kind = "wake"
+
+[wake]
+reynolds = 200
+froude = 4
+froude_convention = "2U/ND"
+start = 2
+relaxation = 0.1
+
+[time]
+steps = 6
+dt = 0.05
+
+[output]
+wake = {{ steps = 1 }}
+"""
+
 
 @pytest.fixture(scope="session")
-def solve():
-    """Runs the solver into `directory`/run, checks its exit code and returns what it printed."""
+def binary():
     if not BINARY.is_file():
         pytest.fail(f"{BINARY} is missing: run `make test` or `cargo build`")
+    return BINARY
 
-    def run(directory, initial, exit_code=0):
-        case = directory / "input.toml"
-        case.write_text(CASE.format(initial=initial))
+
+@pytest.fixture(scope="session")
+def solve(binary):
+    """Runs the solver into `directory`/run, checks its exit code and returns what it printed."""
+
+    def run(directory, initial, exit_code=0, *, case=CASE, flags=()):
+        path = directory / "input.toml"
+        path.write_text(case.format(initial=initial))
         process = subprocess.run(
-            [BINARY, "run", case, "--out", directory / "run"],
+            [binary, "run", path, "--out", directory / "run", *flags],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -53,8 +135,69 @@ def solve():
 
 
 @pytest.fixture(scope="session")
-def taylor_green(solve, tmp_path_factory):
-    """The directory of a finished run. Tests that change it work on a copy."""
-    directory = tmp_path_factory.mktemp("taylor-green")
-    solve(directory, 'kind = "taylor-green"')
-    return directory / "run"
+def finished(solve, tmp_path_factory):
+    """Gives the directory of a finished run. Tests that change one work on a copy."""
+
+    def run(name, initial, **options):
+        directory = tmp_path_factory.mktemp(name)
+        solve(directory, initial, **options)
+        return directory / "run"
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def taylor_green(finished):
+    return finished("taylor-green", 'kind = "taylor-green"')
+
+
+@pytest.fixture
+def copy(taylor_green, tmp_path):
+    return shutil.copytree(taylor_green, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def every_output(finished):
+    return finished("every-output", 'kind = "taylor-green"', case=EVERY_OUTPUT)
+
+
+@pytest.fixture(scope="session")
+def poiseuille(finished):
+    """v depends on neither y nor w, so it leaves u alone."""
+    return finished("poiseuille", 'u = "1 - z^2"\nv = "0.1*(1 - z^2)*sin(x)"', case=CHANNEL)
+
+
+@pytest.fixture(scope="session")
+def uneven(finished):
+    """Between walls, with no symmetry that could hide a misplaced value."""
+    initial = 'u = "(1 - z^2)*(2 + z)*sin(y + 1)"\nv = "(1 - z^2)*cos(x + 2)"'
+    return finished("uneven", initial, case=CHANNEL)
+
+
+@pytest.fixture(scope="session")
+def wake(finished):
+    return finished("wake", "", case=WAKE)
+
+
+@pytest.fixture
+def post(capsys, tmp_path, monkeypatch):
+    """Runs virvel-post in `tmp_path`, checks its exit code and returns its errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, exit_code=0):
+        try:
+            code = main([str(word) for word in words])
+        except SystemExit as stop:
+            code = stop.code
+        errors = capsys.readouterr().err
+        assert code == exit_code, errors
+        return errors
+
+    return run
+
+
+@pytest.fixture
+def plot():
+    """The figure of `virvel-post plot`, before it is saved."""
+    with drawing():
+        yield lambda *words: draw(parse(["plot", *map(str, words)]))

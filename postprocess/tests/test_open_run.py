@@ -11,11 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from virvel_post import open_run
 
 
-@pytest.fixture
-def copy(taylor_green, tmp_path):
-    return shutil.copytree(taylor_green, tmp_path / "copy")
-
-
 def stored(directory, name, step):
     with h5py.File(directory / f"fields/step_{step:08}.h5") as snapshot:
         return snapshot[name][:]
@@ -107,3 +102,24 @@ def test_a_run_without_snapshots_says_so(copy):
     shutil.rmtree(copy / "fields")
     with pytest.raises(FileNotFoundError, match="holds no snapshots"):
         _ = open_run(copy).fields
+
+
+def test_outputs_that_a_resume_has_superseded_are_not_mixed_in(solve, tmp_path):
+    solve(tmp_path, 'kind = "taylor-green"')
+    fields = open_run(tmp_path / "run").fields
+    shutil.rmtree(tmp_path / "run")
+    solve(tmp_path, 'kind = "taylor-green"', flags=["--set", "time.dt=0.02"])
+    with pytest.raises(FileNotFoundError, match="open the run again"):
+        fields.u.isel(time=-1).load()
+
+
+def test_a_file_that_goes_while_the_folder_is_read_is_passed_over(copy):
+    (copy / "fields/step_00000006.h5").symlink_to("moved-away.h5")
+    assert open_run(copy).fields.step.values.tolist() == [0, 2, 4]
+
+
+def test_events_leave_out_a_half_written_line(copy):
+    path = copy / "events.jsonl"
+    assert [open_run(copy).events[end]["event"] for end in (0, -1)] == ["start", "end"]
+    path.write_bytes(path.read_bytes()[:-9])
+    assert open_run(copy).events[-1]["event"] == "checkpoint"

@@ -38,3 +38,10 @@ def test_taylor_green_has_every_value_at_its_coordinates(taylor_green):
         }
         for name, values in expected.items():
             assert_allclose(snapshot[name][:], values, rtol=0, atol=1e-14)
+
+
+def test_xarray_places_values_at_uneven_heights(uneven):
+    with xr.open_dataset(uneven / FIRST, engine="h5netcdf") as snapshot:
+        assert dict(snapshot.u.sizes) == {"z": 13, "y": 6, "x": 8}
+        expected = (1 - snapshot.z**2) * np.cos(snapshot.x + 2)
+        assert abs(snapshot.v - expected).max() < 1e-11

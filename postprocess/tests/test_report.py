@@ -1,0 +1,132 @@
+import json
+import os
+import shutil
+import subprocess
+import time
+from html.parser import HTMLParser
+
+import pytest
+
+from virvel_post import _report, open_run
+from virvel_post._attempts import status_of
+
+TRICKY = r"<script>&amp;$\nonsense^$"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data + "\n"
+
+    def values(self, name):
+        return [attributes[name] for _, attributes in self.tags if name in attributes]
+
+
+@pytest.fixture
+def unpainted(monkeypatch):
+    """Builds each figure but does not paint it, which is most of a report's time."""
+    monkeypatch.setattr(_report, "save", lambda *_: None)
+
+
+def test_a_run_that_blew_up_with_text_that_looks_like_markup(post, solve, tmp_path):
+    initial = 'kind = "expression"\nu = "100*sin(y)"\nv = "100*sin(x + z)"'
+    solve(tmp_path, initial, exit_code=3, flags=["--set", "time.dt=0.1", "--set", "time.steps=99"])
+    run = shutil.move(tmp_path / "run", tmp_path / TRICKY)
+    with (run / "case.toml").open("a") as case:
+        case.write(f"# comment {TRICKY}\n")
+    incident = open_run(run).events[-1] | {"event": "incident", "kind": "slow", "confirmed": True}
+    incident |= {"suspect_hosts": [f"host{TRICKY}"], "verdict": f"verdict {TRICKY}"}
+    with (run / "events.jsonl").open("a") as events:
+        events.write(json.dumps(incident) + "\n")
+    post("report", run)
+
+    page = Page(run / "report.html")
+    assert "Status\nblew-up" in page.text
+    assert open_run(run).summary["reason"] in page.text
+    assert "Not drawn" not in page.text
+    assert page.values("id") == ["Histories", "Slices", "Timing", "Attempts", "Case"]
+    assert "script" not in {tag for tag, _ in page.tags}
+    for prefix in ("\n", "# comment ", "host", "verdict "):
+        assert prefix + TRICKY in page.text
+    assert all(source.startswith("data:image/png;base64,iVBOR") for source in page.values("src"))
+    assert all(link.startswith("#") for link in page.values("href"))
+
+
+@pytest.mark.usefixtures("unpainted")
+@pytest.mark.parametrize(
+    ("run", "captions"),
+    [
+        (
+            "every_output",
+            ["Scales of", "The probes", "Shell spectra", "The cascade", "v in the xz"],
+        ),
+        ("poiseuille", ["Horizontal means", "in wall units", "from the last snapshot"]),
+        ("wake", ["after its relaxation", "Means along the wake"]),
+    ],
+)
+def test_each_output_gets_its_figures(post, request, tmp_path, run, captions):
+    post("report", request.getfixturevalue(run), "-o", "page.html")
+    page = Page(tmp_path / "page.html")
+    assert "problem" not in page.values("class"), page.text
+    for caption in captions:
+        assert any(caption in text for text in page.values("alt"))
+
+
+@pytest.mark.usefixtures("unpainted")
+def test_a_job_while_it_runs_and_after_it_is_killed(post, binary, taylor_green, tmp_path):
+    run = tmp_path / "live"
+    endless = ["--set", "time.steps=100000000", "--set", "output.fields={ steps = 500 }"]
+    command = [binary, "run", taylor_green / "case.toml", "--out", run, *endless]
+
+    def wait_for_a_new_snapshot():
+        count, deadline = len(list(run.glob("fields/step*"))), time.monotonic() + 120
+        while len(list(run.glob("fields/step*"))) == count:
+            assert job.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as job:
+        try:
+            wait_for_a_new_snapshot()
+            post("report", run)
+            wait_for_a_new_snapshot()
+        finally:
+            job.kill()
+    page = Page(run / "report.html")
+    assert "Status\nrunning" in page.text
+    assert "problem" not in page.values("class"), page.text
+    assert page.values("id") == ["Histories", "Slices", "Attempts", "Case"]
+
+    os.utime(run / "attempts/1/lease.json", (0, time.time() - 600))
+    assert status_of(open_run(run)) == "killed"
+
+
+def test_a_run_that_has_barely_started(post, taylor_green, tmp_path):
+    shutil.copy(taylor_green / "case.toml", tmp_path)
+    (tmp_path / "series.csv").write_text("step,time,dt\n0,0.")
+    post("report", tmp_path)
+    page = Page(tmp_path / "report.html")
+    assert page.values("id") == ["Case"]
+    assert "problem" not in page.values("class")
+
+
+@pytest.mark.usefixtures("unpainted")
+def test_a_damaged_file_costs_only_its_section(post, copy):
+    (copy / "fields/step_00000004.h5").write_bytes(b"cut short")
+    post("report", copy)
+    page = Page(copy / "report.html")
+    assert "step_00000004.h5 is not a whole HDF5 file" in page.text
+    assert "The budget of kinetic energy." in page.values("alt")
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+def test_a_read_only_run_asks_for_another_place(post, copy):
+    copy.chmod(0o555)
+    assert "Name another file with -o" in post("report", copy, exit_code=2)
