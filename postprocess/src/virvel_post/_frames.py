@@ -93,15 +93,19 @@ def scan(path: Path, axes_of: dict[str, list[str]]) -> Frame:
         attributes = {name: np.squeeze(value) for name, value in file.attrs.items()}
         if not {"time", "step"} <= attributes.keys():
             raise ValueError(f"{path} is not virvel's: it lacks the attribute time or step")
-        frame = Frame(path, attributes, {}, {})
-        for name, dataset in file.items():
-            if dataset.is_scale:
-                frame.scales[name] = dataset[:]
+        # Opening a dataset is what costs, and a run may have thousands of files.
+        scales, names = {}, list(file)
+        for name in names:
+            if name in axes_of:
                 continue
-            frame.types[name] = dataset.dtype
-            if name not in axes_of:
+            if (dataset := file[name]).is_scale:
+                scales[name] = dataset[:]
+            else:
                 axes_of[name] = [axis[0].name.lstrip("/") for axis in dataset.dims]
-    return frame
+        names = [name for name in names if name not in scales]
+        # The datasets of a file share one precision.
+        types = dict.fromkeys(names, file[names[0]].dtype) if names else {}
+    return Frame(path, attributes, scales, types)
 
 
 def attribute_history(frames: list[Frame], name: str) -> xr.DataArray:

@@ -48,7 +48,7 @@ def in_wall_units(mean: xr.Dataset, case: dict[str, Any]) -> xr.Dataset:
     if not np.abs(stress) > 1e-8 * np.abs(stresses).max():
         raise ValueError("wall units need a mean stress on the walls, and the flow has none")
     u_tau = np.sqrt(np.abs(stress))
-    viscosity = 1 / case["wake"]["reynolds"] if "wake" in case else case["physics"]["viscosity"]
+    viscosity = case.get("physics", {}).get("viscosity") or 1 / case["wake"]["reynolds"]
     u, v = ("uv", "vu")[axis]
 
     z = mean.z.values
