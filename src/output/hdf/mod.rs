@@ -10,14 +10,7 @@ use std::io;
 use hdf5::{File, FileBuilder, MinorErrorCode};
 pub(crate) use sheet::{Attribute, Precision, Sheet};
 
-use crate::grid::Grid;
-
 pub(crate) const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
-
-fn field_shape(grid: &Grid) -> [usize; 3] {
-    let [x, y, z] = grid.shape();
-    [z, y, x]
-}
 
 /// Many cluster file systems have no locks, and a lock held by a viewer must not stop a run.
 fn without_locks() -> FileBuilder {
