@@ -1,7 +1,10 @@
 //! The box and its points.
 
-use crate::layout::{Layout, Z};
+use crate::layout::{Layout, X, Y, Z};
 use crate::legendre::Rule;
+
+/// An axis with no more points than this stands for a flow that does not vary along it.
+const THIN: usize = 4;
 
 /// Arrays of three are in the order x, y, z. Along a periodic axis the points are equally spaced.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +59,22 @@ impl Grid {
         }
         let spacing = self.spacing(axis);
         (0..self.points[axis]).map(|index| self.origin[axis] + index as f64 * spacing).collect()
+    }
+
+    pub fn periodic_axes(&self) -> &'static [usize] {
+        if self.elements.is_some() { &[X, Y] } else { &[X, Y, Z] }
+    }
+
+    /// The periodic axes that set a spectrum's scales: those that are not thin, if there are any.
+    pub fn resolved_axes(&self) -> impl Iterator<Item = usize> {
+        let axes = || self.periodic_axes().iter().copied();
+        let all_are_thin = axes().all(|axis| self.points[axis] <= THIN);
+        axes().filter(move |axis| all_are_thin || self.points[*axis] > THIN)
+    }
+
+    /// The coarsest spacing of the modes. In narrower shells, their count would rise and fall.
+    pub fn shell_width(&self) -> f64 {
+        self.resolved_axes().map(|axis| self.wavenumber(axis, 1)).fold(0.0, f64::max)
     }
 
     /// The wavenumber of the mode with `waves` periods across the box.

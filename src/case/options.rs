@@ -64,6 +64,7 @@ pub struct ParallelOptions {
     /// In bytes.
     pub chunk_size: Option<usize>,
     pub in_flight: Option<usize>,
+    pub threads: Option<usize>,
     pub stall_timeout: Option<Duration>,
     pub walltime: Option<Duration>,
 }
@@ -72,6 +73,24 @@ impl ParallelOptions {
     /// The strategies that the options leave open.
     pub fn candidates(&self) -> Vec<Strategy> {
         Strategy::candidates(self.transpose, Window::new(self.chunk_size, self.in_flight))
+    }
+
+    /// With `auto`, other windows too, where the case leaves them open and ranks exchange anything.
+    pub fn candidates_to_time(&self, ranks: usize) -> Vec<Strategy> {
+        let mut candidates = self.candidates();
+        for other in
+            Window::OTHERS.into_iter().filter(|_| self.transpose == Transpose::Auto && ranks > 1)
+        {
+            let (chunk_size, in_flight) = (
+                self.chunk_size.unwrap_or(other.chunk_size),
+                self.in_flight.unwrap_or(other.in_flight),
+            );
+            let strategy = Strategy::Pipelined(Window { chunk_size, in_flight });
+            if !candidates.contains(&strategy) {
+                candidates.insert(candidates.len() - 1, strategy);
+            }
+        }
+        candidates
     }
 
     /// The candidate with the smallest messages, which serves until one has been chosen.

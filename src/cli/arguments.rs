@@ -31,9 +31,9 @@ pub enum Command {
     /// One rank of the link test that launch starts after an incident
     #[command(hide = true)]
     Probe(ProbeArguments),
-    /// Validates a case, and prints its layout, messages, memory and disk
+    /// Validates a case, and prints its layout, messages, memory, disk and cost
     #[command(after_help = "Example:\n  virvel check inputs/taylor-green.toml -n 64")]
-    Check(CheckArguments),
+    Check(super::check::CheckArguments),
     /// Under mpirun or srun: tests the links and the transposes, and says which flags to use
     Doctor(super::doctor::DoctorArguments),
     /// Reads the logs of MPI jobs, or run directories, and says what failed
@@ -74,6 +74,9 @@ pub struct CaseArguments {
     /// How many sends of pipelined a rank has open [default: 16]
     #[arg(long, value_name = "N")]
     in_flight: Option<String>,
+    /// Threads in each rank [default: the scheduler's CPUs per task, or 1]
+    #[arg(long, value_name = "N")]
+    threads: Option<String>,
     /// No progress for this long is a stall, as in 60s [default: learnt from the run]
     #[arg(long, value_name = "DURATION")]
     stall_timeout: Option<String>,
@@ -89,6 +92,7 @@ impl CaseArguments {
             ("--transpose", "parallel.transpose", &self.transpose),
             ("--chunk-size", "parallel.chunk_size", &self.chunk_size),
             ("--in-flight", "parallel.in_flight", &self.in_flight),
+            ("--threads", "parallel.threads", &self.threads),
             ("--stall-timeout", "parallel.stall_timeout", &self.stall_timeout),
             ("--walltime", "parallel.walltime", &self.walltime),
         ];
@@ -194,18 +198,6 @@ pub struct ProbeArguments {
     pub folder: PathBuf,
     pub largest_message: usize,
     pub lifetime_seconds: u64,
-}
-
-#[derive(Args)]
-pub struct CheckArguments {
-    #[command(flatten)]
-    pub case: CaseArguments,
-    /// The number of ranks
-    #[arg(short = 'n', long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
-    pub ranks: u32,
-    /// Prints JSON
-    #[arg(long)]
-    pub json: bool,
 }
 
 #[derive(Args)]

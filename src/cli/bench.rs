@@ -23,7 +23,7 @@ pub fn transform(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
     let arrays = 2.0 * size_of::<f64>() as f64 * (nx * ny * nz) as f64 / comm.size() as f64;
     check_fits(
         comm,
-        arrays + Transform::estimate_bytes(&layout, comm.rank(), CAPACITY),
+        arrays + Transform::estimate_bytes(&layout, comm.rank(), CAPACITY, 1),
         "--points",
     )?;
     let mut fft = Fft3d::among(comm, layout.points, &arguments.candidates())?;
@@ -69,11 +69,16 @@ pub fn record(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
     const ROUNDS: u32 = 200_000;
     let grid = Grid::periodic(arguments.points, [1.0; 3], [0.0; 3]);
     let problem = Problem { grid: &grid, equations: &Equations::default() };
-    check_fits(comm, problem.estimate_bytes(&grid.layout(comm.size()), comm.rank()), "--points")?;
-    let mut solver = comm.agree(problem.solver(comm, common_instructions(comm, None)))?;
+    check_fits(
+        comm,
+        problem.estimate_bytes(&grid.layout(comm.size()), comm.rank(), 1),
+        "--points",
+    )?;
+    let mut solver = comm.agree(problem.solver(comm, common_instructions(comm, None), 1))?;
     // Of the strategies left open, the last makes the most updates.
     let strategy = arguments.candidates().pop().expect("every choice leaves a candidate");
     solver.set_strategy(strategy);
+    solver.settle();
     let progress = comm.progress();
     let _phase = progress.enter(Phase::Other);
     let measure = |rounds: u32, body: &mut dyn FnMut()| {

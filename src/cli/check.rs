@@ -1,29 +1,103 @@
 //! `virvel check`: validates a case and says what it needs, without MPI and without a field.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use bytesize::ByteSize;
+use clap::Args;
+use serde::Serialize;
 
 use super::answer;
-use super::arguments::CheckArguments;
-use crate::case::{Case, Source};
+use super::arguments::CaseArguments;
+use crate::case::{Case, Source, parse_duration, parse_size};
+use crate::diagnose::doctor::measured_network;
 use crate::error::Result;
-use crate::simulation::{Plan, check_initial};
+use crate::simulation::{Estimate, Machine, Plan, check_initial};
 use crate::sys::memory;
+
+#[derive(Args)]
+pub struct CheckArguments {
+    #[command(flatten)]
+    pub case: CaseArguments,
+    /// The number of ranks
+    #[arg(short = 'n', long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    pub ranks: u32,
+    /// For the estimate: the folder of a run of doctor, which tells latency and bandwidth
+    #[arg(long, value_name = "DIR")]
+    doctor: Option<PathBuf>,
+    /// For the estimate: the time of a small message [default: 2us]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    latency: Option<Duration>,
+    /// For the estimate: what a rank sends in a second while all do [default: 390MB a thread]
+    #[arg(long, value_name = "SIZE", value_parser = bandwidth)]
+    bandwidth: Option<f64>,
+    /// For the estimate: the speed of a core on FFTs [default: 14]
+    #[arg(long, value_name = "N", value_parser = gigaflops)]
+    gflops: Option<f64>,
+    /// Prints JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn bandwidth(text: &str) -> std::result::Result<f64, String> {
+    let bytes = parse_size(text.trim_end_matches("/s"))?;
+    if bytes > 0 { Ok(bytes as f64) } else { Err("must be more than zero".into()) }
+}
+
+fn gigaflops(text: &str) -> std::result::Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|speed: &f64| speed.is_normal() && *speed > 0.0)
+        .ok_or("expected a number above zero".into())
+}
+
+impl CheckArguments {
+    /// The flags win over the doctor.
+    fn machine(&self, threads: usize) -> Result<Machine> {
+        let (latency, bandwidth) =
+            self.doctor.as_deref().map(measured_network).transpose()?.unzip();
+        let usual = Machine::default();
+        Ok(Machine {
+            flops_per_core: self.gflops.map_or(usual.flops_per_core, |speed| 1e9 * speed),
+            latency_seconds: self
+                .latency
+                .map(|given| given.as_secs_f64())
+                .or(latency)
+                .unwrap_or(usual.latency_seconds),
+            bytes_per_second_per_core: self
+                .bandwidth
+                .or(bandwidth)
+                .map_or(usual.bytes_per_second_per_core, |per_rank| per_rank / threads as f64),
+        })
+    }
+}
+
+#[derive(Serialize)]
+struct Answer {
+    #[serde(flatten)]
+    plan: Plan,
+    estimate: Estimate,
+}
 
 pub fn check(arguments: &CheckArguments) -> Result<u8> {
     let case = Case::parse(&Source::read(&arguments.case.path)?, &arguments.case.overrides()?)?;
     check_initial(&case)?;
-    let plan = Plan::new(&case, arguments.ranks as usize);
+    let (ranks, threads) = (arguments.ranks as usize, case.parallel.threads.unwrap_or(1));
+    let plan = Plan::new(&case, ranks, threads);
+    let estimate = Estimate::new(&case, ranks, threads, arguments.machine(threads)?);
     let mut lines = vec![
         format!("{} is valid", arguments.case.path.display()),
-        format!("ranks      {}", plan.ranks),
+        format!("ranks      {ranks}"),
+        format!("threads    {threads}"),
     ];
     lines.extend(plan.lines());
+    lines.extend(estimate.lines());
     // Only a note, since the job may be meant for larger hosts than this one.
     let hosts = (plan.memory_bytes / memory::limit() as f64).ceil();
     if hosts > 1.0 {
         let limit = ByteSize(memory::limit());
         lines.push(format!("note: this does not fit in this host's {limit} of memory; it needs {hosts} such hosts or more"));
     }
-    answer(arguments.json, &plan, &lines);
+    answer(arguments.json, &Answer { plan, estimate }, &lines);
     Ok(0)
 }

@@ -48,6 +48,8 @@ pub struct Launcher {
     /// Set for the ranks, wherever they run.
     pub variables: Vec<(String, String)>,
     pub tcp_only: bool,
+    /// Whether ranks will have more than one.
+    pub has_threads: bool,
 }
 
 impl Launcher {
@@ -92,6 +94,7 @@ impl Launcher {
             virvel,
             variables: Vec::new(),
             tcp_only: false,
+            has_threads: false,
         })
     }
 
@@ -109,6 +112,12 @@ impl Launcher {
             _ if slots.is_empty() => {}
             Flavour::OpenMpi => drop(command.args(["--host", &slots.join(",")])),
             Flavour::Hydra => drop(command.args(["-hosts", &slots.join(",")])),
+        }
+        // Open MPI may bind a rank to a single core, unless the user has said how to bind.
+        let user_binds =
+            self.words.iter().any(|word| word.contains("-bind-to") || word.contains("-map-by"));
+        if self.flavour == Flavour::OpenMpi && self.has_threads && !user_binds {
+            command.args(["--bind-to", "none"]);
         }
         let tcp = TCP_ONLY.into_iter().filter(|_| self.tcp_only);
         for (name, value) in

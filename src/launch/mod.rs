@@ -30,7 +30,7 @@ use supervisor::Supervisor;
 use crate::error::Result;
 use crate::output::checkpoint::Checkpoint;
 use crate::output::{Log, RunDirectory, Status, Vacancy, events};
-use crate::simulation::{Drill, Origin, Request, usable};
+use crate::simulation::{Drill, Origin, Request, offered_threads, usable};
 use crate::sys::signals::Signals;
 use crate::transport::Mpi;
 use crate::transpose::Transpose;
@@ -55,11 +55,15 @@ pub struct Options {
 pub fn launch(request: Request, options: Options, signals: Signals) -> Result<u8> {
     let started = Instant::now();
     let batch_job = scheduler::Job::find(&scheduler::own_environment)?;
-    let allocation =
-        batch_job.as_ref().map(|job| job.hosts.clone()).filter(|_| options.hosts.is_empty());
+    let threads = request.case.parallel.threads.or_else(offered_threads);
+    let allocation = batch_job
+        .as_ref()
+        .map(|job| job.hosts_for(threads.unwrap_or(1)))
+        .filter(|_| options.hosts.is_empty());
     let pool = Pool::new(allocation.unwrap_or(options.hosts), options.ranks, options.spares)?;
     options.drills.iter().try_for_each(|drill| drill.check(pool.placement().ranks))?;
     let mut launcher = Launcher::choose(options.launcher.as_deref(), batch_job.as_ref())?;
+    launcher.has_threads = threads > Some(1);
     let knobs = options
         .ib_timeout
         .map(|timeout| ib_timeout::settings(&Mpi::library(), timeout))

@@ -42,7 +42,7 @@ impl Supervisor {
             launcher: &self.launcher,
             signals: &self.signals,
             folder: self.lease.notes().folder().join(format!("preflight/{round}")),
-            largest_message: Plan::new(&self.request.case, placement.ranks).probe_bytes(),
+            largest_message: Plan::new(&self.request.case, placement.ranks, 1).probe_bytes(),
             // No launch has yet shown how long these hosts take to start.
             start_limit: stall.max(Duration::from_secs(10)),
             quiet_limit: (stall / 4).max(Duration::from_secs(3)),

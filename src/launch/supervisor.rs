@@ -214,7 +214,7 @@ impl Supervisor {
             launcher: &self.launcher,
             signals: &self.signals,
             folder: self.lease.notes().folder().join("probes"),
-            largest_message: Plan::new(&self.request.case, placement.ranks).probe_bytes(),
+            largest_message: Plan::new(&self.request.case, placement.ranks, 1).probe_bytes(),
             start_limit: (stall / 2)
                 .max(Duration::from_secs(6))
                 .max(2 * watched.start_time.unwrap_or_default()),

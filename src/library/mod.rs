@@ -72,7 +72,8 @@ impl Fft3d {
         }
         let (layout, instructions) =
             (Layout::full(points, comm.size()), common_instructions(comm, None));
-        let mut transform = comm.agree(Transform::new(comm, layout, CAPACITY, instructions))?;
+        let mut transform =
+            comm.agree(Transform::new(comm, layout, CAPACITY, instructions, Default::default()))?;
         let mut strategy = candidates[0];
         if candidates.len() > 1 {
             let table = tune(comm, candidates, |strategy| {

@@ -13,7 +13,7 @@ use super::Status;
 use super::directory::names_in;
 use super::events::IncidentKind;
 use crate::sys::process::Identity;
-use crate::transpose::Transpose;
+use crate::transpose::{Strategy, Transpose};
 use crate::watchdog::{Record, Survey};
 
 pub trait Note: Serialize + DeserializeOwned {
@@ -36,6 +36,7 @@ named! {
     Pulse = "pulse.json",
     Roster = "ranks.json",
     StopOrder = "stop.json",
+    Tuned = "tuned.json",
 }
 
 /// Written by the first rank to find that the attempt cannot go on.
@@ -84,6 +85,21 @@ pub struct Roster(pub Vec<Identity>);
 /// The fastest steps of the attempt, in seconds times ranks.
 #[derive(Serialize, Deserialize)]
 pub struct BestPace(pub f64);
+
+/// What `auto` chose, and for which job.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Tuned {
+    pub shape: Shape,
+    pub strategy: Strategy,
+}
+
+/// Without the hosts' names, which change from one job of a chain to the next.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    pub hosts: usize,
+    pub ranks: usize,
+    pub threads: usize,
+}
 
 /// From `launch`: checkpoint, and end with this status.
 #[derive(Serialize, Deserialize)]

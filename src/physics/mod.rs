@@ -29,6 +29,7 @@ use crate::error::Result;
 use crate::grid::Grid;
 use crate::layout::Layout;
 use crate::simd::InstructionSet;
+use crate::sys::team::Team;
 use crate::transport::Comm;
 use crate::transpose::Fields;
 
@@ -41,16 +42,18 @@ pub struct Problem<'a> {
 
 impl Problem<'_> {
     /// Starts from rest. Makes no call to other ranks.
-    pub fn solver(self, comm: &Comm, instructions: InstructionSet) -> Result<Box<dyn Solver>> {
+    pub fn solver(
+        self,
+        comm: &Comm,
+        instructions: InstructionSet,
+        threads: usize,
+    ) -> Result<Box<dyn Solver>> {
+        let team = Team::new(threads)?;
         Ok(match &self.grid.elements {
-            None => Box::new(periodic::Periodic::new(comm, self, instructions)?),
-            Some(elements) => Box::new(walls::BetweenWalls::new(
-                comm,
-                self,
-                elements,
-                instructions,
-                Default::default(),
-            )?),
+            None => Box::new(periodic::Periodic::new(comm, self, instructions, team)?),
+            Some(elements) => {
+                Box::new(walls::BetweenWalls::new(comm, self, elements, instructions, team)?)
+            }
         })
     }
 
@@ -72,10 +75,10 @@ impl Problem<'_> {
     }
 
     /// The solver's arrays on one rank.
-    pub fn estimate_bytes(self, layout: &Layout, rank: usize) -> f64 {
+    pub fn estimate_bytes(self, layout: &Layout, rank: usize, threads: usize) -> f64 {
         match &self.grid.elements {
-            None => periodic::estimate_bytes(self, layout, rank),
-            Some(elements) => walls::estimate_bytes(self, elements, layout, rank, 1),
+            None => periodic::estimate_bytes(self, layout, rank, threads),
+            Some(elements) => walls::estimate_bytes(self, elements, layout, rank, threads),
         }
     }
 }

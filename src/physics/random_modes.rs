@@ -57,14 +57,10 @@ pub struct RandomShells {
 
 impl RandomShells {
     pub fn of(grid: &Grid) -> Self {
-        let ([x, y, z], width) = (grid.layout(1).modes, Self::width(grid));
-        let highest = largest_wavenumber(grid, [x - 1, y / 2, z / 2]);
+        let ([x, y, z], width) = (grid.layout(1).modes, grid.shell_width());
+        let along = |axis: usize| grid.wavenumber(axis, [x - 1, y / 2, z / 2][axis] as isize);
+        let highest = grid.resolved_axes().map(along).fold(0.0, f64::max);
         Self { width, last: (highest / width).round() as usize }
-    }
-
-    /// The largest of the axes' lowest wavenumbers, so that no shell is empty.
-    pub fn width(grid: &Grid) -> f64 {
-        largest_wavenumber(grid, [1; 3])
     }
 
     /// Of shells 1 to `last`.
@@ -84,11 +80,6 @@ impl RandomShells {
         let shell = (wave.wavenumber() / self.width).round() as usize;
         (1..=self.last).contains(&shell).then(|| shell - 1)
     }
-}
-
-fn largest_wavenumber(grid: &Grid, waves: [usize; 3]) -> f64 {
-    let along = [X, Y, Z].map(|axis| grid.wavenumber(axis, waves[axis] as isize));
-    along.into_iter().fold(0.0, f64::max)
 }
 
 /// Sets the velocity of a periodic box. The modes of a shell share its entry in `energies` equally.

@@ -82,7 +82,8 @@ impl Slab {
 
         let (layout, capacity) =
             (slab.layout(like.comm.size()), Capacity { exchanged: 1, in_plane: 1 });
-        let transform = Transform::new(&like.comm, layout, capacity, like.instructions);
+        let transform =
+            Transform::new(&like.comm, layout, capacity, like.instructions, Default::default());
         let mut transform = like.comm.agree(transform)?;
         transform.exchange.set_strategy(like.strategy());
         Ok(Self { grid: slab, transform })
@@ -111,7 +112,7 @@ impl Slab {
             }
             column.inverse(1);
         });
-        self.transform.visit_planes(Fields { inbound: 1, outbound: 0 }, |_| {});
+        self.transform.exchange.carry(Fields { inbound: 1, outbound: 0 });
         ExactSum::totals(&self.transform.exchange.comm, [variance])[0].sqrt()
     }
 

@@ -7,15 +7,15 @@ use super::plan::Plan;
 use super::post::AttemptPost;
 use super::stop::StopWatch;
 use super::time_loop::{Ending, Pace, TimeLoop};
+use super::tuning::Tuning;
 use super::vigil::{Memory, Vigil};
 use super::{Request, Surroundings, initial, report};
 use crate::error::Result;
 use crate::output::events::{self, Event, IncidentKind};
-use crate::output::notes::{Alarm, Roster};
+use crate::output::notes::{Alarm, Roster, Shape};
 use crate::output::{Log, Status};
 use crate::physics::Solver;
 use crate::sys::process::Identity;
-use crate::transpose::{Strategy, tune};
 use crate::watchdog::{Post, Record};
 
 pub struct Attempt<'a> {
@@ -31,7 +31,7 @@ impl Attempt<'_> {
         let (comm, lease) = (&self.surroundings.comm, &self.post.lease);
         let roster = Roster(comm.gather(Identity::own()));
         let hosts: Vec<_> = roster.0.iter().map(|process| process.host.clone()).collect();
-        let plan = Plan::new(&self.request.case, comm.size());
+        let plan = Plan::new(&self.request.case, comm.size(), self.solver.exchange().team.size());
         let history = comm.on_root(|| {
             let _ = lease.notes().write(&roster);
             History::read(lease)
@@ -70,10 +70,16 @@ impl Attempt<'_> {
         });
         post.vault.describe(outputs.checkpoints.template().clone());
         initial::complete(case, origin, &mut *self.solver)?;
-        self.choose_strategy(history);
+        let names: Vec<_> =
+            report::count_by_host(hosts).into_iter().map(|(host, _)| host).collect();
+        let shape = Shape { hosts: names.len(), ranks: plan.ranks, threads: plan.threads };
+        Tuning { post, solver: &mut *self.solver, log: &mut self.log }.choose(
+            &case.parallel,
+            history,
+            shape,
+        );
 
         let transpose = self.solver.exchange().strategy().kind();
-        let names = report::count_by_host(hosts).into_iter().map(|(host, _)| host).collect();
         comm.on_root(|| {
             events::append(
                 &post.lease,
@@ -102,33 +108,6 @@ impl Attempt<'_> {
             log: &mut self.log,
         }
         .run(pace)
-    }
-
-    fn choose_strategy(&mut self, history: &History) {
-        let all = self.request.case.parallel.candidates();
-        let candidates = history.rule_out(all.clone());
-        for hung in all.iter().filter(|one| !candidates.contains(one)) {
-            self.log.line(format!(
-                "auto leaves out {}, which hung in an earlier attempt",
-                hung.kind().name()
-            ));
-        }
-        let mut chosen = candidates[0];
-        if candidates.len() > 1 {
-            let table = tune(&self.surroundings.comm, &candidates, |strategy| {
-                self.use_strategy(strategy);
-                self.solver.begin_step();
-            });
-            report::log_tuning(&table, &mut self.log);
-            chosen = table[0].0;
-        }
-        self.use_strategy(chosen);
-        self.log.line(format!("transpose  {chosen}"));
-    }
-
-    fn use_strategy(&mut self, strategy: Strategy) {
-        self.post.set_transpose(strategy.kind());
-        self.solver.set_strategy(strategy);
     }
 
     /// Writes the log's last lines and the summary.

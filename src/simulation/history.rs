@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::output::events::{self, Event, IncidentKind};
-use crate::output::notes::{Alarm, BestPace};
+use crate::output::notes::{Alarm, BestPace, Tuned};
 use crate::output::{Lease, Status};
 use crate::transpose::{Strategy, Transpose};
 
@@ -15,6 +15,8 @@ pub struct History {
     pub output_stalls: u32,
     /// The fastest that steps have ever been, in seconds times ranks.
     pub best_pace: Option<f64>,
+    /// What `auto` chose in the last attempt, unless that raised an alarm.
+    pub tuned: Option<Tuned>,
     /// If steps have been lost since the last orderly end: how many that attempt had taken.
     steps_before_loss: Option<u64>,
 }
@@ -44,6 +46,7 @@ impl History {
             best_pace: earlier()
                 .filter_map(|notes| notes.read().map(|BestPace(pace)| pace))
                 .reduce(f64::min),
+            tuned: earlier().next().filter(|_| alarms.is_empty()).and_then(|notes| notes.read()),
             steps_before_loss,
         }
     }

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod checkpoints;
+mod cost;
 mod diagnostics;
 mod drill;
 mod history;
@@ -20,8 +21,10 @@ mod slowness;
 mod snapshots;
 mod stepping;
 mod stop;
+mod threads;
 mod time_loop;
 mod timestep;
+mod tuning;
 mod variables;
 mod vigil;
 
@@ -30,6 +33,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use attempt::Attempt;
+pub use cost::{Estimate, Machine};
 pub use drill::Drill;
 pub use initial::check_initial;
 pub use orders::{FOREIGN_LAUNCHER, Orders};
@@ -39,6 +43,7 @@ pub use plan::{Plan, check_fits};
 pub use post::{AttemptPost, Judge};
 pub use report::count_by_host;
 pub use stop::{StopRequests, usable};
+pub use threads::offered_threads;
 
 use crate::case::Case;
 use crate::error::Result;
@@ -87,7 +92,8 @@ pub fn run(surroundings: &Surroundings, request: &Request, tenure: Tenure) -> Re
         deadlines.tolerate_slowness = request.tolerate_slowness;
     });
 
-    plan::check_case_fits(comm, case)?;
+    let threads = threads::choose(comm, &case.parallel, &mut log);
+    plan::check_case_fits(comm, case, threads)?;
     let mut vacancy = None;
     let (origin, finished) = comm.on_root(|| -> Result<_> {
         if let Tenure::Own(_) = tenure {
@@ -100,7 +106,7 @@ pub fn run(surroundings: &Surroundings, request: &Request, tenure: Tenure) -> Re
     if finished {
         return Ok(Status::Finished);
     }
-    let solver = origin.load(comm, &directory, request, &mut log)?;
+    let solver = origin.load(comm, &directory, request, threads, &mut log)?;
 
     // The input is sound; only from here on is anything written.
     let mut claimed = None;

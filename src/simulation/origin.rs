@@ -115,22 +115,23 @@ impl Origin {
         comm: &Comm,
         directory: &RunDirectory,
         request: &Request,
+        threads: usize,
         log: &mut Log,
     ) -> Result<Box<dyn Solver>> {
         check_body_force(comm, &request.case)?;
         match self {
             Self::Fresh => {
-                let mut solver = new_solver(comm, &request.case, None)?;
+                let mut solver = new_solver(comm, &request.case, threads, None)?;
                 set_initial_state(comm, &request.case, &mut *solver)?;
                 Ok(solver)
             }
             Self::Branch(parent) => {
-                restore(comm, parent, request, log).map_err(about_parent(parent))
+                restore(comm, parent, request, threads, log).map_err(about_parent(parent))
             }
             Self::Resume(steps) => {
                 let mut causes = String::new();
                 for step in steps {
-                    match restore(comm, &directory.checkpoint(*step), request, log) {
+                    match restore(comm, &directory.checkpoint(*step), request, threads, log) {
                         Err(error) if error.kind == Kind::Io => {
                             log.line(format!(
                                 "warning: skipping the checkpoint of step {step}: {error}"
@@ -161,21 +162,28 @@ fn about_parent(parent: &Path) -> impl Fn(Error) -> Error {
 fn new_solver(
     comm: &Comm,
     case: &Case,
+    threads: usize,
     checkpoint: Option<&Checkpoint>,
 ) -> Result<Box<dyn Solver>> {
     let stored = checkpoint.map(|checkpoint| checkpoint.contents.instructions);
     let instructions = common_instructions(comm, stored);
-    let solver = case.problem().solver(comm, instructions);
+    let solver = case.problem().solver(comm, instructions, threads);
     let about_grid = |error| Error::input(format!("{}: {error}", case.locate("grid.points")));
     let mut solver = comm.agree(solver.map_err(about_grid))?;
     solver.set_strategy(case.parallel.cautious_strategy());
     Ok(solver)
 }
 
-fn restore(comm: &Comm, path: &Path, request: &Request, log: &mut Log) -> Result<Box<dyn Solver>> {
+fn restore(
+    comm: &Comm,
+    path: &Path,
+    request: &Request,
+    threads: usize,
+    log: &mut Log,
+) -> Result<Box<dyn Solver>> {
     let checkpoint = comm.on_root(|| Checkpoint::open(path))?;
     let changes = compare(&checkpoint.contents.case, &request.case, &request.allow_change)?;
-    let mut solver = new_solver(comm, &request.case, Some(&checkpoint))?;
+    let mut solver = new_solver(comm, &request.case, threads, Some(&checkpoint))?;
     let state = solver.state_mut();
     (state.clock, state.ledger) = (checkpoint.contents.clock, checkpoint.ledger.clone().into());
     comm.agree(checkpoint.load(&mut state.modes))?;

@@ -21,6 +21,9 @@ pub struct Plan {
     pub points: [usize; 3],
     pub modes: [usize; 3],
     pub ranks: usize,
+    pub threads: usize,
+    /// Between walls, the kx planes that a rank holds in spectral space.
+    pub x_planes_per_rank: Option<Spread>,
     pub planes_per_rank: Spread,
     pub columns_per_rank: Spread,
     pub ranks_without_planes: usize,
@@ -42,7 +45,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(case: &Case, ranks: usize) -> Self {
+    pub fn new(case: &Case, ranks: usize, threads: usize) -> Self {
         let (layout, exchanged) = (case.grid.layout(ranks), case.problem().exchanged());
         let spread =
             |count: &dyn Fn(usize) -> usize| Spread::of((0..ranks).map(|rank| count(rank) as f64));
@@ -54,13 +57,17 @@ impl Plan {
             - (0..ranks).map(|rank| pair(rank, rank)).sum::<f64>();
         // The lowest ranks hold the largest shares.
         let largest = if ranks > 1 { pair(0, 1).max(pair(1, 0)) } else { 0.0 };
-        let memory = Spread::of((0..ranks).map(|rank| rank_bytes(case, &layout, rank)));
+        let memory = Spread::of((0..ranks).map(|rank| rank_bytes(case, &layout, rank, threads)));
         let checkpoint_bytes =
             checkpoint::estimate_bytes(&layout, case.problem().stored_fields().len());
         Self {
             points: layout.points,
             modes: layout.modes,
             ranks,
+            threads,
+            x_planes_per_rank: layout
+                .has_walls
+                .then(|| spread(&|rank| layout.x_planes(rank).len())),
             planes_per_rank: planes,
             columns_per_rank: spread(&|rank| layout.columns(rank).len()),
             ranks_without_planes: ranks.saturating_sub(layout.points[1]),
@@ -111,9 +118,12 @@ impl Plan {
         vec![
             format!("grid       {} points, {} modes kept", times(self.points), times(self.modes)),
             format!(
-                "layout     {} planes in y and {} (kx, kz) columns a rank; balance {:.0}%{idle}",
+                "layout     {} planes in y and {} a rank; balance {:.0}%{idle}",
                 range(self.planes_per_rank),
-                range(self.columns_per_rank),
+                self.x_planes_per_rank.map_or_else(
+                    || range(self.columns_per_rank) + " (kx, kz) columns",
+                    |planes| range(planes) + " in kx"
+                ),
                 100.0 * self.balance,
             ),
             format!(
@@ -137,10 +147,10 @@ impl Plan {
     }
 }
 
-fn rank_bytes(case: &Case, layout: &Layout, rank: usize) -> f64 {
+fn rank_bytes(case: &Case, layout: &Layout, rank: usize, threads: usize) -> f64 {
     let uses_batches =
         case.output.fields.is_some() || matches!(case.initial.field, InitialField::File(..));
-    case.problem().estimate_bytes(layout, rank)
+    case.problem().estimate_bytes(layout, rank, threads)
         + if uses_batches { batch_bytes(layout, rank) } else { 0.0 }
         + variables::estimate_bytes(case, layout, rank)
         + diagnostics::estimate_bytes(case, layout, rank)
@@ -172,8 +182,8 @@ pub fn size(bytes: f64) -> ByteSize {
     ByteSize(bytes as u64)
 }
 
-pub fn check_case_fits(comm: &Comm, case: &Case) -> Result<()> {
-    let needed = rank_bytes(case, &case.grid.layout(comm.size()), comm.rank());
+pub fn check_case_fits(comm: &Comm, case: &Case, threads: usize) -> Result<()> {
+    let needed = rank_bytes(case, &case.grid.layout(comm.size()), comm.rank(), threads);
     check_fits(comm, needed, &case.locate("grid.points"))
 }
 

@@ -9,7 +9,6 @@ use crate::physics::Solver;
 use crate::progress::Phase;
 use crate::sys::memory;
 use crate::transport::{Comm, Mpi};
-use crate::transpose::Strategy;
 
 /// Hosts in the order of their first rank, with their rank counts.
 pub fn count_by_host(hosts: &[String]) -> Vec<(String, usize)> {
@@ -40,17 +39,11 @@ pub fn header(
         format!("seed       {}", case.seed),
         format!("mpi        {}", Mpi::library()),
         format!("ranks      {} on hosts {}", hosts.len(), counts.join(" ")),
+        format!("threads    {} a rank", plan.threads),
         format!("vectors    {}", solver.exchange().instructions.name()),
     ];
     lines.extend(plan.lines());
     lines
-}
-
-pub fn log_tuning(table: &[(Strategy, f64)], log: &mut Log) {
-    log.line("auto timed one stage of a step:");
-    for (strategy, seconds) in table {
-        log.line(format!("  {:10.3} ms  {strategy}", 1e3 * seconds));
-    }
 }
 
 /// Compares the ranks' figures, and logs them.

@@ -35,8 +35,9 @@ impl ColumnScratch {
         index: usize,
         group: Group,
         rows: &'a mut [&'b mut [Block]],
+        place: usize,
     ) -> Column<'a, 'b> {
-        Column { index, group, scratch: self, rows }
+        Column { index, group, scratch: self, rows, place }
     }
 }
 
@@ -46,6 +47,8 @@ pub struct Column<'a, 'b> {
     pub group: Group,
     scratch: &'a mut ColumnScratch,
     rows: &'a mut [&'b mut [Block]],
+    /// The group's place in each row.
+    place: usize,
 }
 
 impl Column<'_, '_> {
@@ -66,7 +69,7 @@ impl Column<'_, '_> {
     pub fn forward(&mut self, fields: usize) {
         let ColumnScratch { instructions, fft, positions, lines, .. } = self.scratch;
         for (line, rows) in lines[..fields].iter_mut().zip(self.rows.chunks_mut(positions.len())) {
-            instructions.run(Move::<true> { rows, index: self.index, positions, line });
+            instructions.run(Move::<true> { rows, index: self.place, places: positions, line });
             fft.forward(line);
         }
     }
@@ -77,17 +80,31 @@ impl Column<'_, '_> {
         for (line, rows) in lines[..fields].iter_mut().zip(self.rows.chunks_mut(positions.len())) {
             line[gap.clone()].fill(Block::ZERO);
             fft.inverse(line);
-            instructions.run(Move::<false> { rows, index: self.index, positions, line });
+            instructions.run(Move::<false> { rows, index: self.place, places: positions, line });
         }
     }
 }
 
+/// Cuts rows of one length into pieces of `each` blocks, and gives the first pieces of all rows,
+/// then the second ones, and so on.
+pub fn across<'a>(
+    rows: impl Iterator<Item = &'a mut [Block]>,
+    each: usize,
+) -> impl Iterator<Item = Vec<&'a mut [Block]>> + Send {
+    let mut pieces: Vec<_> = rows.map(|row| row.chunks_mut(each)).collect();
+    std::iter::from_fn(move || {
+        let mut next = Vec::with_capacity(pieces.len());
+        next.extend(pieces.iter_mut().flat_map(Iterator::next));
+        (!next.is_empty()).then_some(next)
+    })
+}
+
 /// Gathers a line from one block of each row, or scatters it there.
-struct Move<'a, 'b, const GATHER: bool> {
-    rows: &'a mut [&'b mut [Block]],
-    index: usize,
-    positions: &'a [usize],
-    line: &'a mut [Block],
+pub struct Move<'a, 'b, const GATHER: bool> {
+    pub rows: &'a mut [&'b mut [Block]],
+    pub index: usize,
+    pub places: &'a [usize],
+    pub line: &'a mut [Block],
 }
 
 impl<const GATHER: bool> Kernel for Move<'_, '_, GATHER> {
@@ -95,8 +112,8 @@ impl<const GATHER: bool> Kernel for Move<'_, '_, GATHER> {
 
     #[inline(always)]
     fn run<V: Vector>(self) {
-        for (row, position) in self.rows.iter_mut().zip(self.positions) {
-            let (far, near) = (&mut row[self.index], &mut self.line[*position]);
+        for (row, place) in self.rows.iter_mut().zip(self.places) {
+            let (far, near) = (&mut row[self.index], &mut self.line[*place]);
             let (from, to) = if GATHER { (far, near) } else { (near, far) };
             for part in 0..V::PARTS {
                 Complex::<V>::load(from, part).store(to, part);

@@ -3,13 +3,15 @@
 use crate::error::Result;
 use crate::layout::Layout;
 use crate::simd::InstructionSet;
+use crate::sys::team::Team;
 use crate::transport::Comm;
-use crate::transpose::{Strategy, Transposer};
+use crate::transpose::{Fields, PlaneRows, Strategy, Transposer};
 
 pub struct Exchange {
     pub comm: Comm,
     pub layout: Layout,
     pub instructions: InstructionSet,
+    pub team: Team,
     pub(super) transposer: Transposer,
 }
 
@@ -20,9 +22,40 @@ impl Exchange {
         layout: Layout,
         fields: usize,
         instructions: InstructionSet,
+        team: Team,
     ) -> Result<Self> {
         let transposer = Transposer::new(comm, &layout, fields, Strategy::Alltoall)?;
-        Ok(Self { comm: comm.clone(), layout, instructions, transposer })
+        Ok(Self { comm: comm.clone(), layout, instructions, team, transposer })
+    }
+
+    /// How many threads have a plane to work on.
+    pub(super) fn plane_threads(layout: &Layout, rank: usize, threads: usize) -> usize {
+        threads.min(layout.planes(rank).len())
+    }
+
+    /// Takes what the columns sent to the planes, visits each on one of the threads, and takes
+    /// their output back. The results come in the order of the planes.
+    pub(super) fn share_planes<S: Send, R: Send>(
+        &mut self,
+        fields: Fields,
+        scratch: &mut [S],
+        visit: impl Fn(&mut S, usize, PlaneRows) -> R + Sync,
+    ) -> Vec<R> {
+        let (Self { comm, team, transposer, .. }, mut results) = (self, Vec::new());
+        let progress = comm.progress();
+        transposer.round_trip_in_batches(fields, team.size(), |batch| {
+            results.extend(team.map(scratch, batch.into_iter(), |own, (index, rows)| {
+                progress.beat();
+                (index, visit(own, index, rows))
+            }));
+        });
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Moves fields and does nothing else.
+    pub fn carry(&mut self, fields: Fields) {
+        self.transposer.round_trip(fields, |_, _| {});
     }
 
     pub fn strategy(&self) -> Strategy {

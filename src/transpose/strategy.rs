@@ -53,6 +53,13 @@ pub struct Window {
 }
 
 impl Window {
+    /// Worth timing besides the default: messages that go eagerly, and few at a time. None is
+    /// larger, since large messages are what hangs.
+    pub const OTHERS: [Self; 2] = [
+        Self { chunk_size: 32 << 10, in_flight: 128 },
+        Self { chunk_size: 256 << 10, in_flight: 4 },
+    ];
+
     pub fn new(chunk_size: Option<usize>, in_flight: Option<usize>) -> Self {
         Self { chunk_size: chunk_size.unwrap_or(256 << 10), in_flight: in_flight.unwrap_or(16) }
     }

@@ -20,6 +20,7 @@ mod ownership;
 mod random;
 mod regrid;
 mod resume;
+mod threads;
 mod transposes;
 mod wake;
 mod walls;

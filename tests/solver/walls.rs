@@ -67,7 +67,7 @@ fn nusselt_number_on_one_element() {
 
 #[test]
 fn nusselt_number_on_unequal_elements() {
-    assert_nusselt("grid.points=[36,4,33] walls.edges=[0,0.25,0.7,1]");
+    assert_nusselt("grid.points=[36,4,33] walls.edges=[0,0.15,0.8,1]");
 }
 
 /// U = tanh z with N2 = 0.1 sech^2 z: the Taylor-Goldstein equation gives 0.123589 at k = 0.5.

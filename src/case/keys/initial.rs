@@ -6,7 +6,7 @@ use crate::case::reader::Reader;
 use crate::case::values::*;
 use crate::case::{Expression, FileOptions, Source, WakeOptions, WakeStart};
 use crate::grid::Grid;
-use crate::physics::{Problem, RandomShells};
+use crate::physics::Problem;
 
 const KIND: &str = "initial.kind";
 
@@ -116,7 +116,7 @@ fn spectrum(reader: &mut Reader, source: &Source, grid: &Grid) -> InitialSpectru
 }
 
 fn model(reader: &mut Reader, grid: &Grid) -> InitialSpectrum {
-    let first = RandomShells::width(grid);
+    let first = grid.shell_width();
     let energy = reader.defaulted("initial.energy", positive, 0.5);
     let peak = reader.defaulted("initial.peak", positive, 4.0 * first);
     if peak < first / 2.0 {

@@ -75,6 +75,7 @@ fn parallel(reader: &mut Reader) -> ParallelOptions {
         transpose: Transpose::ALL.into_iter().find(|way| way.name() == name).unwrap_or_default(),
         chunk_size: reader.optional("parallel.chunk_size", bytes(SMALLEST_CHUNK)),
         in_flight: reader.optional("parallel.in_flight", at_least(1)),
+        threads: reader.optional("parallel.threads", between(1, 1024)),
         stall_timeout: reader.optional("parallel.stall_timeout", duration),
         walltime: reader.optional("parallel.walltime", duration),
     }

@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use chart::Desk;
 use examination::Examination;
+pub use report::measured_network;
 
 use crate::case::Case;
 use crate::error::Result;

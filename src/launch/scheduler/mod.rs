@@ -47,6 +47,16 @@ impl Job {
         slurm::find(env).transpose().or_else(|| lsf::find(env).transpose()).transpose()
     }
 
+    /// With a slot for each rank. Slurm's slots are tasks already, but LSF's are cores.
+    pub fn hosts_for(&self, threads: usize) -> Vec<Host> {
+        let cores_each = if self.scheduler == Scheduler::Lsf { threads } else { 1 };
+        let shrink = |host: &Host| Host {
+            slots: host.slots.map(|slots| (slots / cores_each).max(1)),
+            ..host.clone()
+        };
+        self.hosts.iter().map(shrink).collect()
+    }
+
     /// None if the job has no limit or the scheduler does not tell it.
     pub fn time_left(&self, env: Environment) -> Option<Duration> {
         let env = &without_blanks(env);

@@ -38,6 +38,9 @@ impl Place {
     }
 }
 
+/// Which of the band's modes a group holds, and their bits.
+pub type GroupModes = (Range<usize>, Vec<[[i64; 2]; 3]>);
+
 pub struct Band {
     forcing: Forcing,
     layout: Layout,
@@ -85,18 +88,24 @@ impl Band {
     /// Sets the force for the first stage.
     pub fn follow_state(&mut self, modes: &Spectrum, transform: &Transform) {
         for (index, group) in transform.groups().iter().enumerate() {
-            self.collect(*group, |y_mode, axis| {
-                &modes.group(index).nth(y_mode).expect("a ky")[axis]
-            });
+            self.collect(
+                self.read(*group, |y_mode, axis| {
+                    &modes.group(index).nth(y_mode).expect("a ky")[axis]
+                }),
+            );
         }
         self.share(&transform.exchange.comm);
     }
 
-    /// Notes the next stage's argument, which the first lines hold, for [`Self::share`].
-    pub fn collect_argument(&mut self, column: &mut Column) {
+    /// From the next stage's argument, which the first lines hold.
+    pub fn read_argument(&self, column: &mut Column) -> GroupModes {
         let group = column.group;
         let (slots, lines) = column.lines::<3>();
-        self.collect(group, |y_mode, axis| &lines[axis][slots[y_mode]]);
+        self.read(group, |y_mode, axis| &lines[axis][slots[y_mode]])
+    }
+
+    pub fn collect(&mut self, (range, modes): GroupModes) {
+        self.collected[range].copy_from_slice(&modes);
     }
 
     /// Sets the force from what all ranks have collected.
@@ -131,14 +140,14 @@ impl Band {
             ..self.places.partition_point(|place| place.group <= group)
     }
 
-    fn collect<'a>(&mut self, group: Group, block: impl Fn(usize, usize) -> &'a Block) {
-        for index in self.range(group) {
-            let Place { y_mode, lane, .. } = self.places[index];
-            self.collected[index] = [X, Y, Z].map(|axis| {
+    fn read<'a>(&self, group: Group, block: impl Fn(usize, usize) -> &'a Block) -> GroupModes {
+        let bits = |&Place { y_mode, lane, .. }: &Place| {
+            [X, Y, Z].map(|axis| {
                 let block = block(y_mode, axis);
                 bytemuck::must_cast([block.re[lane], block.im[lane]])
-            });
-        }
+            })
+        };
+        (self.range(group), self.places[self.range(group)].iter().map(bits).collect())
     }
 
     /// The rest of a mode with kx = 0 is rounding. No cascade drains it, so if it were forced it

@@ -24,9 +24,9 @@ impl Periodic {
             return;
         }
         let instructions = self.transform.exchange.instructions;
-        self.transform.visit_columns(|column| {
+        self.transform.share_columns(self.steps.current.modes.each(), |column, modes| {
             let (k, modes) =
-                (self.k.of(column.group), self.steps.current.modes.group(column.index));
+                (self.k.of(column.group), modes.chunks_exact(self.planes.lines.fields()));
             for (index, quantity) in quantities.iter().copied().enumerate() {
                 let (slots, [line]) = column.lines_at([index]);
                 instructions.run(Evaluate { quantity, k, modes: modes.clone(), slots, line });

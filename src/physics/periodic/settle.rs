@@ -13,7 +13,7 @@ impl Periodic {
     pub(super) fn take_planes(&mut self) {
         let (fields, instructions) =
             (self.planes.lines.fields(), self.transform.exchange.instructions);
-        self.transform.visit_planes(Fields { inbound: 0, outbound: fields }, |_| {});
+        self.transform.exchange.carry(Fields { inbound: 0, outbound: fields });
         let modes = &mut self.steps.current_mut().modes;
         self.transform.visit_columns(|column| {
             let (index, k) = (column.index, self.k.of(column.group));

@@ -17,6 +17,7 @@ use crate::physics::state::{Buffer, Steps};
 use crate::physics::{Clock, Equations, Mode, Problem, Quantity, Rates, Solver, State, Statistics};
 use crate::simd::InstructionSet;
 use crate::spectral::{Exchange, Spectrum, Transform};
+use crate::sys::team::Team;
 use crate::transport::Comm;
 use crate::transpose::{Fields, Strategy};
 
@@ -24,11 +25,11 @@ pub fn exchanged(equations: &Equations) -> Fields {
     Lines::of(equations).exchanged()
 }
 
-pub fn estimate_bytes(problem: Problem, layout: &Layout, rank: usize) -> f64 {
+pub fn estimate_bytes(problem: Problem, layout: &Layout, rank: usize, threads: usize) -> f64 {
     let (lines, force) = (Lines::of(problem.equations), &problem.equations.body_force);
     let stored = 2 * lines.fields() + force.as_ref().map_or(0, |components| components.len());
     Spectrum::estimate_bytes(layout, rank, stored)
-        + Transform::estimate_bytes(layout, rank, lines.capacity())
+        + Transform::estimate_bytes(layout, rank, lines.capacity(), threads)
 }
 
 pub struct Periodic {
@@ -48,11 +49,16 @@ pub struct Periodic {
 }
 
 impl Periodic {
-    pub fn new(comm: &Comm, problem: Problem, instructions: InstructionSet) -> Result<Self> {
+    pub fn new(
+        comm: &Comm,
+        problem: Problem,
+        instructions: InstructionSet,
+        team: Team,
+    ) -> Result<Self> {
         let Problem { grid, equations } = problem;
         let (layout, lines) = (grid.layout(comm.size()), Lines::of(equations));
         let steps = Steps::at_rest(&layout, comm.rank(), lines.fields())?;
-        let transform = Transform::new(comm, layout, lines.capacity(), instructions)?;
+        let transform = Transform::new(comm, layout, lines.capacity(), instructions, team)?;
         let (k, force) = (AxisTables::wavenumbers(grid, &layout), equations.body_force.as_ref());
         Ok(Self {
             grid: grid.clone(),
@@ -134,12 +140,12 @@ impl Solver for Periodic {
 
     fn fetch_planes(&mut self, quantities: &[Quantity]) {
         self.send(quantities);
-        self.transform.visit_planes(Fields { inbound: quantities.len(), outbound: 0 }, |_| {});
+        self.transform.exchange.carry(Fields { inbound: quantities.len(), outbound: 0 });
     }
 
     fn fetch_pressure(&mut self) {
         self.send_pressure();
-        self.transform.visit_planes(Fields { inbound: 1, outbound: 0 }, |_| {});
+        self.transform.exchange.carry(Fields { inbound: 1, outbound: 0 });
     }
 
     fn read_plane(&mut self, fetched: usize, plane: usize, points: ArrayViewMut2<f64>) {

@@ -53,16 +53,16 @@ impl Periodic {
     }
 
     fn visit_planes(&mut self) {
-        self.transform.visit_planes(self.planes.lines.exchanged(), |plane| {
-            self.surveys[plane.index] = self.planes.form_fluxes(plane);
-        });
+        self.surveys = self
+            .transform
+            .share_planes(self.planes.lines.exchanged(), |plane| self.planes.form_fluxes(plane));
     }
 
     fn visit_columns(
         &mut self,
         stage: Stage,
         dt: f64,
-        half_step: impl Fn(f64) -> f64,
+        half_step: impl Fn(f64) -> f64 + Sync,
         velocity_decay: &AxisTables,
         buoyancy_decay: Option<&AxisTables>,
     ) {
@@ -70,8 +70,8 @@ impl Periodic {
         let (current, next) = self.steps.pair();
         // The last stage has no use for E.
         let hyperviscosity = self.equations.hyperviscosity.filter(|_| stage != Stage::Last);
-        let mut hyperviscosity = hyperviscosity.map(Hyperviscosity::new);
-        self.transform.visit_columns(|column| {
+        let forced = self.transform.share_columns(next.each_mut(), |column, next| {
+            let mut hyperviscosity = hyperviscosity.map(Hyperviscosity::new);
             let (index, group, k) = (column.index, column.group, self.k.of(column.group));
             receive_fluxes(column, lines, self.body_force.as_ref(), instructions);
             if let Some(band) = &self.band {
@@ -85,23 +85,29 @@ impl Periodic {
                     k,
                     decay,
                     current: fields,
-                    next: next.group_mut(index),
+                    next: next.chunks_exact_mut(lines.fields()),
                 },
                 fluxes: Fluxes::of(column, lines),
                 hyper_decay: hyperviscosity.as_mut().map(|term| term.tabulate(k, &half_step)),
             });
             // Only now, since its argument takes the line of a velocity flux.
             if let Some(decay) = buoyancy_decay {
-                let (current, next) = (current.group(index), next.group_mut(index));
+                let (current, next) = (current.group(index), next.chunks_exact_mut(lines.fields()));
                 let update = Update { stage, dt, k, decay: decay.of(group), current, next };
                 let (slots, lines) = column.lines_at([D, VB, BUOYANCY]);
                 instructions.run(UpdateBuoyancy { update, slots, lines });
             }
-            if let Some(band) = self.band.as_mut().filter(|_| stage != Stage::Last) {
-                band.collect_argument(column);
-            }
+            let forced = self
+                .band
+                .as_ref()
+                .filter(|_| stage != Stage::Last)
+                .map(|band| band.read_argument(column));
             column.inverse(lines.fields());
+            forced
         });
+        if let Some(band) = &mut self.band {
+            forced.into_iter().flatten().for_each(|modes| band.collect(modes));
+        }
     }
 }
 

@@ -162,7 +162,7 @@ impl BetweenWalls {
     fn project_planes(&mut self) {
         let fields = Fields { inbound: 0, outbound: self.basis.field_count() };
         let (basis, implicit) = (&self.basis, &self.implicit);
-        self.transform.carry(fields);
+        self.transform.exchange.carry(fields);
         let groups = self.k.iter().zip(self.steps.current_mut().modes.each_mut());
         self.transform.visit_columns(
             fields,
@@ -196,7 +196,7 @@ impl BetweenWalls {
             }
         }
         let (fields, length) = (Fields { inbound: 0, outbound: 3 }, self.basis.length());
-        self.transform.carry(fields);
+        self.transform.exchange.carry(fields);
         self.transform.visit_columns(
             fields,
             &mut self.work,
@@ -312,7 +312,7 @@ impl Solver for BetweenWalls {
     }
 
     fn statistics(&self) -> Statistics {
-        let (basis, team) = (&self.basis, &self.transform.team);
+        let (basis, team) = (&self.basis, &self.transform.exchange.team);
         let mut work: Vec<_> = (0..team.size()).map(|_| Workspace::new(basis.length())).collect();
         let groups =
             self.k.iter().zip(self.steps.current.modes.each()).zip(each_force(&self.body_force));
@@ -354,7 +354,7 @@ impl Solver for BetweenWalls {
         if std::mem::replace(&mut self.buffer, Buffer::Nothing) != Buffer::Fields || !are_fields {
             self.send(quantities);
         }
-        self.transform.carry(Fields { inbound: quantities.len(), outbound: 0 });
+        self.transform.exchange.carry(Fields { inbound: quantities.len(), outbound: 0 });
     }
 
     fn fetch_pressure(&mut self) {
@@ -373,7 +373,7 @@ impl Solver for BetweenWalls {
                 column.write(0, &work.fields[0]);
             },
         );
-        self.transform.carry(Fields { inbound: 1, outbound: 0 });
+        self.transform.exchange.carry(Fields { inbound: 1, outbound: 0 });
     }
 
     fn read_plane(&mut self, fetched: usize, plane: usize, points: ArrayViewMut2<f64>) {

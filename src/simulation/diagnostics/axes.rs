@@ -1,22 +1,8 @@
 //! Weights on the points of an axis, and the wavenumbers that it resolves.
 
 use crate::grid::{Elements, Grid};
-use crate::layout::{X, Y, Z};
+use crate::layout::{X, Z};
 use crate::legendre::{self, Rule};
-
-/// An axis with no more points than this stands for a flow that does not vary along it.
-const THIN: usize = 4;
-
-pub fn periodic(grid: &Grid) -> &'static [usize] {
-    if grid.elements.is_some() { &[X, Y] } else { &[X, Y, Z] }
-}
-
-/// The periodic axes that set a spectrum's scales: those that are not thin, if there are any.
-pub fn resolved(grid: &Grid) -> impl Iterator<Item = usize> {
-    let axes = || periodic(grid).iter().copied();
-    let all_are_thin = axes().all(|axis| grid.points[axis] <= THIN);
-    axes().filter(move |axis| all_are_thin || grid.points[*axis] > THIN)
-}
 
 /// The most periods across the box that a retained mode has along a periodic axis.
 pub fn most_waves(grid: &Grid, axis: usize) -> usize {
@@ -70,7 +56,7 @@ fn within_element(elements: &Elements, count: usize, z: f64) -> Vec<f64> {
 
 /// The index of the point nearest to `position`, which lies in the box.
 pub fn nearest(grid: &Grid, axis: usize, position: f64) -> usize {
-    if periodic(grid).contains(&axis) {
+    if grid.periodic_axes().contains(&axis) {
         let spacings = (position - grid.origin[axis]) / grid.spacing(axis);
         return spacings.round() as usize % grid.points[axis];
     }

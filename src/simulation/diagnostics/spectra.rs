@@ -12,11 +12,6 @@ const SCALES: [&str; 3] = ["kx", "ky", "kz"];
 /// The last only if the case has b.
 const IN_SHELLS: [&str; 4] = ["energy", "dissipation", "transfer", "buoyancy"];
 
-/// The coarsest spacing of the modes. In narrower shells, their count would rise and fall.
-fn shell_width(grid: &Grid) -> f64 {
-    axes::resolved(grid).map(|axis| grid.wavenumber(axis, 1)).fold(0.0, f64::max)
-}
-
 fn shell_of(grid: &Grid, width: f64, waves: [isize; 3]) -> usize {
     let squares = (0..3).map(|axis| grid.wavenumber(axis, waves[axis]).powi(2));
     (squares.sum::<f64>().sqrt() / width).round() as usize
@@ -25,9 +20,9 @@ fn shell_of(grid: &Grid, width: f64, waves: [isize; 3]) -> usize {
 /// The number of shells, and then of wavenumbers along each periodic axis.
 pub fn lengths(grid: &Grid) -> Vec<usize> {
     let mut corner = [0; 3];
-    let along = axes::periodic(grid).iter().map(|axis| axes::most_waves(grid, *axis));
+    let along = grid.periodic_axes().iter().map(|axis| axes::most_waves(grid, *axis));
     corner.iter_mut().zip(along.clone()).for_each(|(waves, most)| *waves = most as isize);
-    [shell_of(grid, shell_width(grid), corner)]
+    [shell_of(grid, grid.shell_width(), corner)]
         .into_iter()
         .chain(along)
         .map(|last| last + 1)
@@ -35,7 +30,7 @@ pub fn lengths(grid: &Grid) -> Vec<usize> {
 }
 
 pub fn sheet(comm: &Comm, case: &Case, solver: &mut dyn Solver) -> Sheet {
-    let (grid, fields, width) = (&case.grid, case.equations.fields(), shell_width(&case.grid));
+    let (grid, fields, width) = (&case.grid, case.equations.fields(), case.grid.shell_width());
     // For the shells and for each axis, each bin has as many sums as there are fields.
     let bins = |length: usize| vec![ExactSum::default(); length * fields.len()];
     let mut sums: Vec<_> = lengths(grid).into_iter().map(bins).collect();

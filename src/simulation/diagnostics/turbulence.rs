@@ -92,7 +92,7 @@ fn kolmogorov_length(case: &Case, statistics: &Statistics) -> f64 {
 /// The highest wavenumber that is retained in every direction.
 fn k_max(case: &Case) -> f64 {
     let highest = |axis| case.grid.wavenumber(axis, axes::most_waves(&case.grid, axis) as isize);
-    axes::resolved(&case.grid).map(highest).fold(f64::INFINITY, f64::min)
+    case.grid.resolved_axes().map(highest).fold(f64::INFINITY, f64::min)
 }
 
 /// Warns once an attempt.

@@ -6,7 +6,8 @@ use crate::block::{Block, LANES};
 use crate::fft::{self, BatchFft};
 use crate::layout::{Layout, Y, Z};
 use crate::progress::Progress;
-use crate::simd::{Complex, InstructionSet, Kernel, Vector};
+use crate::simd::InstructionSet;
+use crate::spectral::column::{Move, across};
 use crate::sys::team::Team;
 use crate::transpose::Fields;
 
@@ -119,43 +120,6 @@ impl ColumnPlan {
                 line[self.layout.gap(Y)].fill(Block::ZERO);
                 fft.inverse(line);
                 instructions.run(Move::<false> { rows, index, places: positions, line });
-            }
-        }
-    }
-}
-
-/// Cuts rows of one length into pieces of `each` blocks, and gives the first pieces of all rows,
-/// then the second ones, and so on.
-pub fn across<'a>(
-    rows: impl Iterator<Item = &'a mut [Block]>,
-    each: usize,
-) -> impl Iterator<Item = Rows<'a>> + Send {
-    let mut pieces: Vec<_> = rows.map(|row| row.chunks_mut(each)).collect();
-    std::iter::from_fn(move || {
-        let mut next = Vec::with_capacity(pieces.len());
-        next.extend(pieces.iter_mut().flat_map(Iterator::next));
-        (!next.is_empty()).then_some(next)
-    })
-}
-
-/// Gathers a line from one block of each row, or scatters it there.
-struct Move<'a, 'b, const GATHER: bool> {
-    rows: &'a mut [&'b mut [Block]],
-    index: usize,
-    places: &'a [usize],
-    line: &'a mut [Block],
-}
-
-impl<const GATHER: bool> Kernel for Move<'_, '_, GATHER> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<V: Vector>(self) {
-        for (row, place) in self.rows.iter_mut().zip(self.places) {
-            let (far, near) = (&mut row[self.index], &mut self.line[*place]);
-            let (from, to) = if GATHER { (far, near) } else { (near, far) };
-            for part in 0..V::PARTS {
-                Complex::<V>::load(from, part).store(to, part);
             }
         }
     }

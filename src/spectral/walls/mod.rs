@@ -14,8 +14,9 @@ pub use band::{Band, product_rule};
 pub use column::WallColumn;
 pub use plane::WallPlane;
 
-use self::column::{ColumnPlan, ColumnScratch, XPlane, across};
+use self::column::{ColumnPlan, ColumnScratch, XPlane};
 use self::plane::{PlanePlan, PlaneScratch};
+use super::column::across;
 use super::{Capacity, Exchange};
 use crate::error::Result;
 use crate::grid::Elements;
@@ -29,7 +30,6 @@ use crate::transpose::{Fields, Transposer};
 /// Its passes take scratch of the caller's for each thread, and give results in no fixed order.
 pub struct WallTransform {
     pub exchange: Exchange,
-    pub team: Team,
     column_plan: ColumnPlan,
     plane_plan: PlanePlan,
     columns: Vec<ColumnScratch>,
@@ -46,16 +46,15 @@ impl WallTransform {
         instructions: InstructionSet,
         team: Team,
     ) -> Result<Self> {
-        let exchange = Exchange::new(comm, layout, capacity.exchanged, instructions)?;
+        let exchange = Exchange::new(comm, layout, capacity.exchanged, instructions, team.clone())?;
         let column_plan = ColumnPlan::new(layout, instructions, comm.progress().clone());
         let plane_plan = PlanePlan::new(layout, elements, capacity, instructions);
         Ok(Self {
             columns: (0..team.size()).map(|_| column_plan.scratch()).collect(),
-            planes: (0..team.size().min(exchange.planes().len()))
+            planes: (0..Exchange::plane_threads(&layout, comm.rank(), team.size()))
                 .map(|_| plane_plan.scratch())
                 .collect(),
             exchange,
-            team,
             column_plan,
             plane_plan,
         })
@@ -69,7 +68,7 @@ impl WallTransform {
         threads: usize,
     ) -> f64 {
         Transposer::estimate_bytes(layout, rank, capacity.exchanged)
-            + threads.min(layout.planes(rank).len()) as f64
+            + Exchange::plane_threads(layout, rank, threads) as f64
                 * PlanePlan::estimate_bytes(layout, elements, capacity)
     }
 
@@ -82,8 +81,8 @@ impl WallTransform {
         mut items: impl Iterator<Item = W> + Send,
         visit: impl Fn(&mut S, &mut WallColumn, W) -> R + Sync,
     ) -> Vec<R> {
-        let (Exchange { comm, layout, transposer, .. }, plan, team) =
-            (&mut self.exchange, &self.column_plan, &self.team);
+        let (Exchange { comm, layout, transposer, team, .. }, plan) =
+            (&mut self.exchange, &self.column_plan);
         let _phase = comm.progress().enter(Phase::Spectral);
         let (x_modes, y_blocks) = (layout.x_planes(comm.rank()), layout.blocks(Y));
         let rows = transposer
@@ -109,26 +108,10 @@ impl WallTransform {
         scratch: &mut [S],
         visit: impl Fn(&mut S, &mut WallPlane) -> R + Sync,
     ) -> Vec<R> {
-        let (plan, team, progress) =
-            (&self.plane_plan, &self.team, self.exchange.comm.progress().clone());
-        let (mut scratch, mut results): (Vec<_>, _) =
-            (self.planes.iter_mut().zip(scratch).collect(), Vec::new());
-        self.exchange.transposer.round_trip_in_batches(fields, team.size(), |batch| {
-            results.extend(team.map(
-                &mut scratch,
-                batch.into_iter(),
-                |(own, callers), (index, rows)| {
-                    progress.beat();
-                    visit(callers, &mut plan.unit(own, index, rows))
-                },
-            ));
-        });
-        results
-    }
-
-    /// Moves fields and does nothing else.
-    pub fn carry(&mut self, fields: Fields) {
-        self.exchange.transposer.round_trip(fields, |_, _| {});
+        let mut scratch: Vec<_> = self.planes.iter_mut().zip(scratch).collect();
+        self.exchange.share_planes(fields, &mut scratch, |(own, callers), index, rows| {
+            visit(callers, &mut self.plane_plan.unit(own, index, rows))
+        })
     }
 
     /// Visits one plane outside an exchange: after its input came, or before its output goes.

@@ -66,7 +66,9 @@ fn start_with(
     instructions: InstructionSet,
     value: impl Fn(usize, [usize; 3]) -> f64,
 ) -> Periodic {
-    let mut solver = Periodic::new(comm, Problem { grid, equations }, instructions).unwrap();
+    // So the tests that compare rank counts compare thread counts too.
+    let team = crate::sys::team::Team::new(if comm.size() == 2 { 3 } else { 1 }).unwrap();
+    let mut solver = Periodic::new(comm, Problem { grid, equations }, instructions, team).unwrap();
     for (plane, y) in solver.exchange().planes().enumerate() {
         for field in 0..equations.fields().len() {
             let shape = (grid.points[Z], grid.points[X]);

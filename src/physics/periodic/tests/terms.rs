@@ -60,7 +60,7 @@ fn a_body_force_spins_up_kolmogorov_flow() {
     on_ranks(2, |comm| {
         // As on a resume, no planes wait.
         let problem = Problem { grid: &grid, equations: &equations };
-        let mut solver = Periodic::new(comm, problem, fastest()).unwrap();
+        let mut solver = Periodic::new(comm, problem, fastest(), Default::default()).unwrap();
         solver.settle();
         let [limit] = comm.max([solver.begin_step().limit]);
         assert_small(limit - (3.0 / grid.spacing(Z)).sqrt(), 1e-14);

@@ -1,0 +1,184 @@
+//! An estimate of the time of a step. docs/speed.md has the model, and how far it holds.
+
+use serde::Serialize;
+
+use crate::block::{Block, LANES};
+use crate::case::{Case, Stepping};
+use crate::layout::{Layout, X, Y};
+use crate::transpose::{Fields, Strategy};
+
+const STAGES: f64 = 4.0;
+
+/// Besides its transform, what it costs to bring a value from memory and take it back, as a
+/// number of operations: in the plane pass, and in the column pass.
+const MOVING: [f64; 2] = [10.0, 40.0];
+/// The matrix products within an element run this much faster than an FFT's operations.
+const MATRIX_SPEED: f64 = 3.0;
+/// The solves and the stage update between walls, for each complex unknown.
+const SOLVING: f64 = 150.0;
+
+/// More threads than this would span memory domains on most hosts.
+const MOST_THREADS: usize = 16;
+/// Threads are advised only where they save this share of the time.
+const WORTH_THREADS: f64 = 0.1;
+
+/// What one core and its share of the network can do.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Machine {
+    pub flops_per_core: f64,
+    pub latency_seconds: f64,
+    /// Each way, while all ranks send at once.
+    pub bytes_per_second_per_core: f64,
+}
+
+impl Default for Machine {
+    /// The core of docs/speed.md, and 100 Gb/s among 32 of them.
+    fn default() -> Self {
+        Self {
+            flops_per_core: 14e9,
+            latency_seconds: 2e-6,
+            bytes_per_second_per_core: 100e9 / 8.0 / 32.0,
+        }
+    }
+}
+
+/// Of the busiest rank in one step.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct StepCost {
+    pub ranks: usize,
+    pub threads: usize,
+    pub flops: f64,
+    pub bytes: f64,
+    pub messages: f64,
+    pub computing_seconds: f64,
+    pub transfer_seconds: f64,
+    /// Less than their sum where they overlap.
+    pub seconds: f64,
+}
+
+#[derive(Serialize)]
+pub struct Estimate {
+    pub machine: Machine,
+    pub step: StepCost,
+    /// None where the count depends on steps that adapt.
+    pub steps: Option<f64>,
+    pub core_hours: Option<f64>,
+    /// How best to use as many cores.
+    pub best_split: StepCost,
+}
+
+impl Estimate {
+    pub fn new(case: &Case, ranks: usize, threads: usize, machine: Machine) -> Self {
+        let cores = ranks * threads;
+        let splits = (1..=MOST_THREADS).filter(|threads| cores.is_multiple_of(*threads));
+        let costs = splits.map(|threads| StepCost::new(case, cores / threads, threads, machine));
+        let best_split = costs.reduce(|best, next| {
+            if next.seconds < (1.0 - WORTH_THREADS) * best.seconds { next } else { best }
+        });
+        let by_time = match (case.time.stepping, case.time.end) {
+            (Stepping::Fixed { dt }, Some(end)) => {
+                Some(((end - case.initial.time.unwrap_or(0.0)) / dt).round())
+            }
+            _ => None,
+        };
+        let steps =
+            by_time.into_iter().chain(case.time.steps.map(|steps| steps as f64)).reduce(f64::min);
+        let step = StepCost::new(case, ranks, threads, machine);
+        Self {
+            machine,
+            step,
+            steps,
+            core_hours: steps.map(|steps| steps * step.core_hours()),
+            best_split: best_split.expect("one thread always divides"),
+        }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let Self { machine, step, best_split: best, .. } = self;
+        let steps = self.steps.unwrap_or(1000.0);
+        vec![
+            format!(
+                "estimate   {:.3} s a step ({:.3} computing, {:.3} in transfer); {:.2} core-hours for {} {steps} steps",
+                step.seconds,
+                step.computing_seconds,
+                step.transfer_seconds,
+                steps * step.core_hours(),
+                if self.steps.is_some() { "its" } else { "every" },
+            ),
+            format!(
+                "assuming   {:.1} Gflop/s a core, {:.1} us a message and {:.0} MB/s a rank",
+                machine.flops_per_core / 1e9,
+                machine.latency_seconds * 1e6,
+                machine.bytes_per_second_per_core * step.threads as f64 / 1e6,
+            ),
+            format!(
+                "best split -n {} --threads {}: {:.3} s a step",
+                best.ranks, best.threads, best.seconds
+            ),
+        ]
+    }
+}
+
+impl StepCost {
+    fn new(case: &Case, ranks: usize, threads: usize, machine: Machine) -> Self {
+        let (layout, fields) = (case.grid.layout(ranks), case.problem().exchanged());
+        // The first rank holds the largest shares. A thread takes whole planes in y.
+        let (planes, groups) = (layout.planes(0).len(), layout.groups(0).len());
+        let [per_plane, per_group] = unit_flops(case, &layout, fields);
+        let plane_seconds = planes.div_ceil(threads) as f64 * per_plane / machine.flops_per_core;
+        let column_seconds = groups as f64 / threads as f64 * per_group / machine.flops_per_core;
+
+        let inbound = fields.inbound * groups * (layout.points[Y] - planes);
+        let outbound = fields.outbound * planes * (layout.group_count() - groups);
+        let bytes = (inbound + outbound) as f64 * Block::BYTES as f64;
+        let owners = layout.group_count().div_ceil(groups).min(ranks);
+        let peers = (ranks.min(layout.points[Y]) - 1 + owners - 1) as f64;
+        let cost = |strategy: Strategy| {
+            let messages = strategy
+                .window()
+                .map_or(peers, |window| peers.max(bytes / window.chunk_size as f64));
+            let transfer = messages * machine.latency_seconds
+                + bytes / (machine.bytes_per_second_per_core * threads as f64);
+            // The first planes must arrive before any is computed, and the last must leave after.
+            let overlap =
+                strategy.window().map_or(0.0, |_| 1.0 - 1.0 / planes.div_ceil(threads) as f64);
+            let computing = plane_seconds + column_seconds;
+            Self {
+                ranks,
+                threads,
+                flops: STAGES * (planes as f64 * per_plane + groups as f64 * per_group),
+                bytes: STAGES * bytes,
+                messages: STAGES * messages,
+                computing_seconds: STAGES * computing,
+                transfer_seconds: STAGES * transfer,
+                seconds: STAGES * (computing + transfer - overlap * transfer.min(plane_seconds)),
+            }
+        };
+        let costs = case.parallel.candidates().into_iter().map(cost);
+        costs
+            .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+            .expect("every choice leaves a candidate")
+    }
+
+    fn core_hours(&self) -> f64 {
+        self.seconds * (self.ranks * self.threads) as f64 / 3600.0
+    }
+}
+
+/// The operations of a stage on one plane and on one group, an FFT counting 5 n log2 n.
+fn unit_flops(case: &Case, layout: &Layout, fields: Fields) -> [f64; 2] {
+    let [x, y, z] = layout.points.map(|count| count as f64);
+    let fft = |length: f64, moving: f64| length * (5.0 * length.log2() + moving);
+    let transforms = if case.equations.buoyancy.is_some() { 12.0 } else { 8.0 };
+    let x_modes = (layout.blocks(X) * LANES) as f64;
+    let along_y = (fields.inbound + fields.outbound) as f64 * fft(y, MOVING[1]);
+    let (in_plane, in_column) = match &case.grid.elements {
+        None => (z / 2.0 * fft(x, MOVING[0]) + x_modes * fft(z, MOVING[0]), along_y),
+        Some(elements) => {
+            let along_z = z * (3.0 * elements.points as f64 / MATRIX_SPEED + MOVING[0]);
+            let unknowns = (layout.blocks(Y) * LANES * case.problem().stored_fields().len()) as f64;
+            (0.75 * z * fft(x, MOVING[0]) + x_modes * along_z, along_y + unknowns * SOLVING)
+        }
+    };
+    [transforms * in_plane, LANES as f64 * in_column]
+}

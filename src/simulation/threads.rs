@@ -1,0 +1,35 @@
+//! How many threads each rank computes with.
+
+use crate::case::ParallelOptions;
+use crate::output::Log;
+use crate::sys::process::{allowed_cores, host_name};
+use crate::transport::Comm;
+
+/// The first is Slurm's. PBS sets the second, and under LSF a job script does.
+const VARIABLES: [&str; 2] = ["SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS"];
+
+pub fn offered_threads() -> Option<usize> {
+    VARIABLES
+        .iter()
+        .find_map(|name| std::env::var(name).ok()?.trim().parse().ok().filter(|count| *count > 0))
+}
+
+/// The case's, or else the scheduler's as far as every rank has cores for them. All ranks get the
+/// same result.
+pub fn choose(comm: &Comm, options: &ParallelOptions, log: &mut Log) -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut ranks =
+        comm.gather(((host_name(), allowed_cores()), cores, offered_threads().unwrap_or(1)));
+    ranks.sort_unstable();
+    // Ranks that are bound to the same cores share them.
+    let shares = ranks.chunk_by(|a, b| a.0 == b.0).map(|sharers| sharers[0].1 / sharers.len());
+    let room = shares.min().unwrap_or(1).max(1);
+    let threads =
+        options.threads.unwrap_or_else(|| ranks.iter().fold(room, |least, rank| least.min(rank.2)));
+    if threads > room {
+        log.line(format!(
+            "warning: {threads} threads, but some rank has only {room} of its host's cores; if the launcher bound it, add --bind-to none to mpirun, or --cpus-per-task={threads} to srun"
+        ));
+    }
+    threads
+}
