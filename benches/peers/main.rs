@@ -7,9 +7,17 @@
 
 mod arena;
 
+mod parallel;
 mod periodic;
 mod table;
 mod walls;
+
+#[allow(dead_code, reason = "the fault tests use the rest")]
+#[path = "../../tests/faults/rig"]
+mod rig {
+    pub mod hosts;
+    pub mod links;
+}
 
 use clap::{Parser, ValueEnum};
 
@@ -25,6 +33,12 @@ enum Contest {
     Convection,
     /// The memory of the largest wake
     Wake,
+    /// Threads against ranks
+    Threads,
+    /// The strategies, on shared memory and, for root, on a throttled link
+    Transposes,
+    /// Time and memory from 128^3 to 320^3
+    Growth,
 }
 
 #[derive(Parser)]
@@ -57,6 +71,9 @@ fn main() {
             Contest::Step => periodic::steps(&arena, &sizes, &ranks),
             Contest::Convection => walls::stages(&arena, &ranks),
             Contest::Wake => walls::wake_memory(&arena),
+            Contest::Threads => parallel::threads(&arena, &sizes),
+            Contest::Transposes => parallel::transposes(&arena, sizes[0]),
+            Contest::Growth => parallel::growth(&arena, &ranks),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::table::Table;
 const STAGES: f64 = 4.0;
 
 /// 96 points keep 63 modes, as Dedalus does of its 64 once it has dropped the Nyquist mode.
-const CONVECTION: &str = r#"
+pub const CONVECTION: &str = r#"
 grid = { points = [96, 96, 64], size = [4, 4, 1] }
 physics = { viscosity = "1/sqrt(1e5)", diffusivity = "1/sqrt(1e5)", n_squared = -1 }
 walls.elements = 1

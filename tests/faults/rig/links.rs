@@ -56,7 +56,9 @@ impl TestHosts {
 
     /// Limits what a host sends, and what it receives.
     pub fn throttle(&self, host: &str, kilobits_per_second: u64) -> Fault {
-        let bucket = format!("tbf rate {kilobits_per_second}kbit burst 4k latency 200ms");
+        // A bucket of under a millisecond would hold a fast link below its rate.
+        let burst = (kilobits_per_second / 8).max(4096);
+        let bucket = format!("tbf rate {kilobits_per_second}kbit burst {burst} latency 200ms");
         self.apply(|_| {
             let ends = [(host, INTERFACE), (LAUNCHER, host)].map(|(side, device)| {
                 let add = format!("tc qdisc add dev {device} root {bucket}");
