@@ -90,10 +90,12 @@ impl Layout {
     }
 
     /// A rank's groups in the order in which it stores them: kz fastest, so that the transform
-    /// along z reads its input as a stream.
+    /// along z reads its input as a stream; but whole kz planes keep their order.
     pub fn stored_groups(&self, rank: usize) -> Vec<Group> {
         let mut groups: Vec<_> = self.groups(rank).map(|number| self.group(number)).collect();
-        groups.sort_unstable();
+        if self.deal == 1 {
+            groups.sort_unstable();
+        }
         groups
     }
 

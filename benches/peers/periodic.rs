@@ -9,6 +9,9 @@ use crate::table::Table;
 const PAIRS_PER_STEP: f64 = 18.0;
 const REPEATS: &str = "7";
 
+/// For the arrays that the caller of a transform allocates.
+const HUGE_PAGES: [(&str, &str); 1] = [("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")];
+
 pub const VORTEX: &str = r#"
 physics.viscosity = "1/1600"
 initial.kind = "taylor-green"
@@ -23,7 +26,7 @@ pub fn cube(size: usize) -> String {
     format!("--set grid.points=[{size},{size},{size}]")
 }
 
-/// FFTW at its best: in or out of place, split along y or z, and on huge pages as virvel is.
+/// FFTW at its best: in or out of place, split along y or z, and on huge pages.
 /// Wisdom lasts for one invocation, so that no unlucky plan is kept for good.
 fn fftw_pair(arena: &Arena, [x, y, z]: [usize; 3], ranks: usize) -> Sample {
     let driver = arena.path("fftw_pair");
@@ -37,7 +40,7 @@ fn fftw_pair(arena: &Arena, [x, y, z]: [usize; 3], ranks: usize) -> Sample {
     let turn = |shape: &str, placement| {
         let (mut command, wisdom) =
             (arena.mpirun(ranks), format!("{shape}-{ranks}-{placement}.wisdom"));
-        command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+        command.envs(HUGE_PAGES);
         sample(command.arg(&driver).args([shape, REPEATS, placement, &wisdom]))
     };
     let turns = shapes
@@ -60,10 +63,10 @@ pub fn pairs(arena: &Arena, sizes: &[usize], ranks: &[usize]) {
                 "--points",
                 &format!("{x},{y},{z}"),
             ];
-            let [ours, fftw] = arena
-                .interleave([&|| sample(arena.mpirun(ranks).arg(VIRVEL).args(options)), &|| {
-                    fftw_pair(arena, [x, y, z], ranks)
-                }]);
+            let [ours, fftw] = arena.interleave([
+                &|| sample(arena.mpirun(ranks).envs(HUGE_PAGES).arg(VIRVEL).args(options)),
+                &|| fftw_pair(arena, [x, y, z], ranks),
+            ]);
             table.row(
                 &[format!("{x}x{y}x{z}"), ranks.to_string()],
                 &[ours.over(&fftw)],

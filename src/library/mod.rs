@@ -6,14 +6,14 @@ mod tests;
 use std::ops::Range;
 use std::rc::Rc;
 
-use ndarray::{Array3, ArrayView3, ArrayViewMut3, Axis, s};
+use ndarray::{Array3, ArrayView3, ArrayViewMut3, Axis};
 use num_complex::Complex64;
 
 use crate::block::Block;
 use crate::error::Error;
 use crate::layout::{Layout, X, Y, Z};
 use crate::progress::Progress;
-use crate::spectral::{Capacity, Transform, common_instructions};
+use crate::spectral::{Capacity, ModePass, Transform, common_instructions};
 use crate::transport::{Comm, Mpi};
 use crate::transpose::{Fields, Strategy, Transpose, Window, tune};
 
@@ -50,7 +50,10 @@ impl World {
 /// `irfftn`. A rank holds the points with y in [`Self::y_range`] and the modes with their kz
 /// index in [`Self::kz_range`]; either may be empty. Results are the same bits on any number of
 /// ranks. Every rank must make the same calls in the same order.
-pub struct Fft3d(Transform);
+pub struct Fft3d {
+    transform: Transform,
+    modes: ModePass,
+}
 
 impl Fft3d {
     /// Plans for `points` along x, y and z.
@@ -84,22 +87,22 @@ impl Fft3d {
             strategy = table[0].0;
         }
         transform.exchange.set_strategy(strategy);
-        Ok(Self(transform))
+        Ok(Self { modes: ModePass::new(&transform.exchange), transform })
     }
 
     /// The strategy in use, which is never [`Transpose::Auto`].
     pub fn transpose(&self) -> Transpose {
-        self.0.exchange.strategy().kind()
+        self.transform.exchange.strategy().kind()
     }
 
     /// The indices in y of this rank's points.
     pub fn y_range(&self) -> Range<usize> {
-        self.0.exchange.planes()
+        self.transform.exchange.planes()
     }
 
     /// The indices in kz of this rank's modes.
     pub fn kz_range(&self) -> Range<usize> {
-        let (layout, rank) = (&self.0.exchange.layout, self.0.exchange.comm.rank());
+        let (layout, rank) = (&self.transform.exchange.layout, self.transform.exchange.comm.rank());
         layout.groups(rank).start / layout.x_blocks()..layout.groups(rank).end / layout.x_blocks()
     }
 
@@ -116,24 +119,13 @@ impl Fft3d {
     /// From points to modes, unscaled.
     ///
     /// # Panics
-    /// If an array has the wrong shape, or `points` is not contiguous along x.
-    pub fn forward(&mut self, points: ArrayView3<f64>, mut modes: ArrayViewMut3<Complex64>) {
+    /// If an array has the wrong shape, or is not contiguous along its last axis.
+    pub fn forward(&mut self, points: ArrayView3<f64>, modes: ArrayViewMut3<Complex64>) {
         assert_eq!((points.shape(), modes.shape()), (&self.shapes().0[..], &self.shapes().1[..]));
-        let (layout, first) = (self.0.exchange.layout, self.kz_range().start);
-        self.0.visit_planes(Fields { inbound: 0, outbound: 1 }, |plane| {
+        self.transform.visit_planes(Fields { inbound: 0, outbound: 1 }, |plane| {
             plane.write_points(0, 1.0, points.index_axis(Axis(1), plane.index));
         });
-        self.0.visit_columns(|column| {
-            let mut modes =
-                modes.slice_mut(s![column.group.z_mode - first, .., layout.x_modes(column.group)]);
-            column.forward(1);
-            let (_, [line]) = column.lines();
-            for (mut row, block) in modes.outer_iter_mut().zip(line) {
-                for (lane, mode) in row.iter_mut().enumerate() {
-                    *mode = Complex64::new(block.re[lane], block.im[lane]);
-                }
-            }
-        });
+        self.modes.forward(&mut self.transform.exchange, modes);
     }
 
     /// From modes to points, divided by the number of points, so that it undoes [`Self::forward`].
@@ -142,27 +134,15 @@ impl Fft3d {
     /// As [`Self::forward`].
     pub fn inverse(&mut self, modes: ArrayView3<Complex64>, mut points: ArrayViewMut3<f64>) {
         assert_eq!((points.shape(), modes.shape()), (&self.shapes().0[..], &self.shapes().1[..]));
-        let (layout, first) = (self.0.exchange.layout, self.kz_range().start);
-        self.0.visit_columns(|column| {
-            let modes =
-                modes.slice(s![column.group.z_mode - first, .., layout.x_modes(column.group)]);
-            let (_, [line]) = column.lines();
-            for (row, block) in modes.outer_iter().zip(line) {
-                *block = Block::ZERO;
-                for (lane, mode) in row.iter().enumerate() {
-                    (block.re[lane], block.im[lane]) = (mode.re, mode.im);
-                }
-            }
-            column.inverse(1);
-        });
-        let scale = 1.0 / layout.points.iter().product::<usize>() as f64;
-        self.0.visit_planes(Fields { inbound: 1, outbound: 0 }, |plane| {
+        self.modes.inverse(modes, &mut self.transform.exchange);
+        let scale = 1.0 / self.transform.exchange.layout.points.iter().product::<usize>() as f64;
+        self.transform.visit_planes(Fields { inbound: 1, outbound: 0 }, |plane| {
             plane.read_points(0, scale, points.index_axis_mut(Axis(1), plane.index));
         });
     }
 
     fn shapes(&self) -> ([usize; 3], [usize; 3]) {
-        let Layout { points, modes, .. } = &self.0.exchange.layout;
+        let Layout { points, modes, .. } = &self.transform.exchange.layout;
         ([points[Z], self.y_range().len(), points[X]], [self.kz_range().len(), modes[Y], modes[X]])
     }
 }

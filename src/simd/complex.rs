@@ -28,6 +28,14 @@ impl<V: Vector> Complex<V> {
         self.im.store(&mut block.im, part);
     }
 
+    /// With the widest moves, which an assignment would not use.
+    #[inline(always)]
+    pub fn copy(from: &Block, to: &mut Block) {
+        for part in 0..V::PARTS {
+            Self::load(from, part).store(to, part);
+        }
+    }
+
     /// `self * factor + term`, for a real factor.
     #[inline(always)]
     pub fn mul_add(self, factor: V, term: Self) -> Self {

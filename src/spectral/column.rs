@@ -115,9 +115,7 @@ impl<const GATHER: bool> Kernel for Move<'_, '_, GATHER> {
         for (row, place) in self.rows.iter_mut().zip(self.places) {
             let (far, near) = (&mut row[self.index], &mut self.line[*place]);
             let (from, to) = if GATHER { (far, near) } else { (near, far) };
-            for part in 0..V::PARTS {
-                Complex::<V>::load(from, part).store(to, part);
-            }
+            Complex::<V>::copy(from, to);
         }
     }
 }

@@ -7,6 +7,7 @@
 mod column;
 mod exact_sum;
 mod exchange;
+mod modes;
 mod pairing;
 mod plane;
 mod rows;
@@ -17,6 +18,7 @@ pub mod walls;
 pub use column::Column;
 pub use exact_sum::ExactSum;
 pub use exchange::Exchange;
+pub use modes::ModePass;
 pub use plane::{Outlet, Plane};
 pub use spectrum::Spectrum;
 

@@ -14,7 +14,7 @@ use super::rows::{FromRows, ToRows};
 use crate::block::Block;
 use crate::error::Result;
 use crate::fft::{self, BatchFft};
-use crate::layout::{Layout, X, Z};
+use crate::layout::{Group, Layout, X, Z};
 use crate::simd::{Complex, InstructionSet, Kernel, Vector};
 use crate::sys::memory::Pages;
 use crate::transpose::PlaneRows;
@@ -30,6 +30,8 @@ pub struct PlaneScratch {
     z_slots: Vec<usize>,
     /// For each x block and then each kz: the first of the owner's rows, and the place in them.
     places: Vec<(u32, u32)>,
+    /// The reverse: for each owner and each of its groups, the place in a sheet.
+    sheet_places: Vec<Vec<u32>>,
     /// The length in z of a sheet: whole strips.
     depth: usize,
     sheets: Pages,
@@ -56,6 +58,11 @@ impl PlaneScratch {
                 places[group.x_block * layout.modes[Z] + group.z_mode] = place;
             }
         }
+        let (z_slots, depth) = (layout.slots(Z), layout.points[Z].next_multiple_of(STRIP));
+        let in_sheet = |group: &Group| (group.x_block * depth + z_slots[group.z_mode]) as u32;
+        let sheet_places = (0..layout.ranks)
+            .map(|owner| layout.stored_groups(owner).iter().map(in_sheet).collect())
+            .collect();
         Ok(Self {
             layout: *layout,
             instructions,
@@ -63,9 +70,10 @@ impl PlaneScratch {
             x_fft,
             z_fft,
             heights,
-            z_slots: layout.slots(Z),
+            z_slots,
+            sheet_places,
             places,
-            depth: layout.points[Z].next_multiple_of(STRIP),
+            depth,
             sheets,
             lines: vec![vec![Block::ZERO; layout.points[X]]; capacity.in_plane],
         })
@@ -106,6 +114,16 @@ impl PlaneScratch {
     fn z_line(&self, field: usize, x_block: usize) -> Range<usize> {
         let start = self.sheet(field).start + x_block * self.depth;
         start..start + self.layout.points[Z]
+    }
+
+    /// Of an x block that holds its retained modes.
+    fn invert_line(&mut self, field: usize, x_block: usize) {
+        let range = self.z_line(field, x_block);
+        let (line, padding) = self.sheets[range.start..][..self.depth].split_at_mut(range.len());
+        // The padding is paired with true heights, whose rounding must not depend on history.
+        padding.fill(Block::ZERO);
+        line[self.layout.gap(Z)].fill(Block::ZERO);
+        self.z_fft.inverse(line);
     }
 
     fn places(&self, x_block: usize) -> Range<usize> {
@@ -176,14 +194,10 @@ impl<'a> Plane<'a> {
         let scratch = &mut *self.scratch;
         for x_block in 0..scratch.layout.x_blocks() {
             let (range, places) = (scratch.z_line(field, x_block), scratch.places(x_block));
-            let padded = &mut scratch.sheets[range.start..][..scratch.depth];
-            let (line, padding) = padded.split_at_mut(range.len());
-            // The padding is paired with true heights, whose rounding must not depend on history.
-            padding.fill(Block::ZERO);
-            line[scratch.layout.gap(Z)].fill(Block::ZERO);
-            let (places, slots) = (&scratch.places[places], &scratch.z_slots[..]);
+            let (places, slots, line) =
+                (&scratch.places[places], &scratch.z_slots[..], &mut scratch.sheets[range]);
             scratch.instructions.run(Gather { rows: &self.rows[field..], places, slots, line });
-            scratch.z_fft.inverse(line);
+            scratch.invert_line(field, x_block);
         }
     }
 
@@ -228,7 +242,8 @@ impl<'a> Plane<'a> {
 
     /// The whole way from a field's rows to its values times `scale`, as (z, x) with x contiguous.
     pub fn read_points(&mut self, field: usize, scale: f64, mut points: ArrayViewMut2<f64>) {
-        self.inverse_z(field);
+        self.stream::<true>(field);
+        self.x_blocks().for_each(|x_block| self.scratch.invert_line(field, x_block));
         for strip in self.strips() {
             self.inverse_x(field, strip);
             let scratch = &*self.scratch;
@@ -255,10 +270,21 @@ impl<'a> Plane<'a> {
             });
             self.forward_x(field, strip, scale);
         }
-        let instructions = self.scratch.instructions;
         for x_block in self.x_blocks() {
-            instructions.run(Scatter { outlet: self.forward_z(field, x_block), field });
+            self.forward_z::<1>(field, x_block);
         }
+        self.stream::<false>(field);
+    }
+
+    fn stream<const GATHER: bool>(&mut self, field: usize) {
+        let sheet = self.scratch.sheet(field);
+        let PlaneScratch { instructions, sheet_places, sheets, .. } = self.scratch;
+        instructions.run(Stream::<GATHER> {
+            rows: &mut self.rows,
+            field,
+            places: sheet_places,
+            sheet: &mut sheets[sheet],
+        });
     }
 }
 
@@ -276,27 +302,31 @@ impl Kernel for Gather<'_> {
     fn run<V: Vector>(self) {
         for ((row, index), slot) in self.places.iter().zip(self.slots) {
             let (from, to) = (&self.rows[*row as usize][*index as usize], &mut self.line[*slot]);
-            for part in 0..V::PARTS {
-                Complex::<V>::load(from, part).store(to, part);
-            }
+            Complex::<V>::copy(from, to);
         }
     }
 }
 
-struct Scatter<'a, 'b> {
-    outlet: Outlet<'a, 'b, 1>,
+/// Gathers a whole sheet from a field's rows, or scatters it there, in the rows' own order.
+struct Stream<'a, 'b, const GATHER: bool> {
+    rows: &'a mut [&'b mut [Block]],
     field: usize,
+    /// Where each block of each owner's row lies in the sheet.
+    places: &'a [Vec<u32>],
+    sheet: &'a mut [Block],
 }
 
-impl Kernel for Scatter<'_, '_> {
+impl<const GATHER: bool> Kernel for Stream<'_, '_, GATHER> {
     type Output = ();
 
     #[inline(always)]
-    fn run<V: Vector>(mut self) {
-        for z_mode in self.outlet.z_modes() {
-            let (from, to) = (self.outlet.input(0, z_mode), self.outlet.output(self.field, z_mode));
-            for part in 0..V::PARTS {
-                Complex::<V>::load(from, part).store(to, part);
+    fn run<V: Vector>(self) {
+        let fields = self.rows.len() / self.places.len();
+        for (owner, places) in self.places.iter().enumerate() {
+            for (far, place) in self.rows[owner * fields + self.field].iter_mut().zip(places) {
+                let near = &mut self.sheet[*place as usize];
+                let (from, to) = if GATHER { (far, near) } else { (near, far) };
+                Complex::<V>::copy(from, to);
             }
         }
     }
