@@ -22,6 +22,7 @@ fn may_change(key: &str) -> MayChange {
     match key.split('.').next() {
         Some("time" | "output" | "parallel" | "average") => MayChange::Freely,
         Some("physics" | "forcing" | "filter" | "sponge") => MayChange::IfAllowed,
+        _ if ["wake.reynolds", "wake.prandtl"].contains(&key) => MayChange::IfAllowed,
         _ => MayChange::Never,
     }
 }

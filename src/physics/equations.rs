@@ -12,7 +12,6 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use crate::grid::Grid;
-use crate::layout::Z;
 
 const FIELDS: [&str; 4] = ["u", "v", "w", "b"];
 
@@ -140,17 +139,5 @@ impl Formula {
 impl fmt::Debug for Formula {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("Formula")
-    }
-}
-
-impl Equations {
-    /// A bound on the frequency of waves plus the sponge's rate. These terms are explicit.
-    pub(super) fn linear_rate(&self, grid: &Grid) -> f64 {
-        let n_squared = self.buoyancy.as_ref().map_or(0.0, |buoyancy| {
-            let heights = grid.coordinates(Z).into_iter();
-            heights.map(|z| buoyancy.n_squared.at_height(z).abs()).fold(0.0, f64::max)
-        });
-        n_squared.sqrt().max(self.coriolis.abs())
-            + self.sponge.map_or(0.0, |sponge| sponge.largest_rate())
     }
 }

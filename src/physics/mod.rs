@@ -1,6 +1,7 @@
 //! The Boussinesq equations, in a periodic box or between walls. Nothing here knows of MPI.
 
 mod equations;
+mod limits;
 mod periodic;
 mod random;
 mod random_modes;

@@ -74,7 +74,7 @@ pub struct Rates {
 }
 
 impl Rates {
-    /// `linear` is [`super::Equations::linear_rate`]. `acceleration` is the largest |b| or body
+    /// `linear` is [`super::Problem::linear_rate`]. `acceleration` is the largest |b| or body
     /// force over the spacing: it bounds the step of a fluid that starts from rest, and the
     /// frequency of waves on a layering that b itself holds.
     pub(super) fn new(advection: f64, linear: f64, acceleration: f64) -> Self {

@@ -42,6 +42,7 @@ pub struct Plan {
     /// None where the count depends on steps that adapt.
     pub snapshots: Option<f64>,
     pub other_outputs: Vec<Footprint>,
+    pub warnings: Vec<String>,
 }
 
 impl Plan {
@@ -86,6 +87,7 @@ impl Plan {
                 .as_ref()
                 .map_or(Some(0.0), |fields| expected_count(case, fields)),
             other_outputs: diagnostics::footprints(case),
+            warnings: warnings(case),
         }
     }
 
@@ -115,7 +117,7 @@ impl Plan {
                 None => format!("{name} {} each time", size(*bytes_each)),
             });
         let point_count: f64 = self.points.iter().map(|count| *count as f64).product();
-        vec![
+        let mut lines = vec![
             format!("grid       {} points, {} modes kept", times(self.points), times(self.modes)),
             format!(
                 "layout     {} planes in y and {} a rank; balance {:.0}%{idle}",
@@ -143,8 +145,28 @@ impl Plan {
                 size(self.checkpoints_disk_bytes),
             ),
             format!("outputs    {}", others.collect::<Vec<_>>().join(", ")),
-        ]
+        ];
+        lines.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
+        lines
     }
+}
+
+/// What is allowed, but likely to spoil the run.
+fn warnings(case: &Case) -> Vec<String> {
+    let mut warnings = Vec::from_iter(case.problem().false_instability().map(|level| {
+        format!(
+            "the elements do not resolve physics.n_squared: at z = {:.4} it becomes {:.1e}, where the fluid may convect by itself; put an edge where N2 changes fast, or add points",
+            level.z, level.projected
+        )
+    }));
+    // The limit of RK4 and of ARS(3,4,3) alike, on the real and the imaginary axis.
+    let longest = 2.78 / case.problem().linear_rate();
+    if matches!(case.time.stepping, Stepping::Fixed { dt } if dt > longest) {
+        warnings.push(format!(
+            "buoyancy, rotation and sponges may be unstable with a time.dt above {longest:.3e}"
+        ));
+    }
+    warnings
 }
 
 fn rank_bytes(case: &Case, layout: &Layout, rank: usize, threads: usize) -> f64 {

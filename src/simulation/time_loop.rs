@@ -92,7 +92,7 @@ impl TimeLoop<'_> {
             vigil.post.vault.release_older();
             let stop = Stop::decode(stop);
 
-            let next = stepping::next_step(case, &clock, rate)?;
+            let next = stepping::next_step(case, *solver, rate)?;
             let cfl = next.dt * advection;
             if cfl > STABLE_CFL && !std::mem::replace(&mut warned, true) {
                 log.line(format!("warning: cfl is {cfl:.2} at step {}; above {STABLE_CFL}, steps may be unstable", clock.step));

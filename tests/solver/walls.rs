@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array1, Array2, Array3, Axis, s};
 
-use crate::support::{RunDirectory, Scratch, assert_close};
+use crate::support::{RunDirectory, Scratch, assert_close, assert_mentions};
 
 fn last(run: &RunDirectory, column: &str) -> f64 {
     *run.series(column).last().unwrap()
@@ -219,4 +219,35 @@ fn results_are_the_same_on_any_ranks_and_across_a_resume() {
     for name in ["seven", "resumed"] {
         scratch.directory(name).assert_same_results(&scratch.directory("alone"));
     }
+}
+
+/// Neither flow has any speed to shorten its steps.
+#[test]
+fn adaptive_steps_follow_diffusion_in_a_slow_flow() {
+    let scratch = Scratch::with_case(
+        r#"
+        grid = { points = [4, 4, 16], size = ["2*pi", "2*pi", "pi"] }
+        physics.viscosity = 1
+        initial.kind = "expression"
+        time = { end = 3, cfl = 0.2 }
+        "#,
+    );
+    scratch.run("decaying").set("walls.elements=1 initial.u=1e-6*sin(z)").exits(0);
+    let energy = last(&scratch.directory("decaying"), "kinetic_energy");
+    assert_close("decay", energy / (0.25e-12 * (-6_f64).exp()), 1.0, 2e-3);
+    scratch.run("forced").set(r#"physics.body_force=["1e-3*sin(4*z)",0,0]"#).exits(0);
+    let energy = last(&scratch.directory("forced"), "kinetic_energy");
+    assert_close("steady state", energy / (0.25 * (1e-3_f64 / 16.0).powi(2)), 1.0, 1e-5);
+}
+
+#[test]
+fn check_finds_what_the_elements_cannot_hold() {
+    let scratch = Scratch::with_case(&ROUGH.replace("2 + z", "(1 - sign(z - 0.3))/2"));
+    let check = |overrides| scratch.virvel("check case.toml").set(overrides);
+    assert!(!check("").exits(0).stdout.contains("warning"));
+    assert_mentions(&check("walls.elements=1").exits(0).stdout, &["warning", "n_squared"]);
+    assert_mentions(&check("time.dt=1").exits(0).stdout, &["warning", "time.dt above"]);
+    assert_mentions(&check("walls.edges=[-1,0,1e-4,1]").exits(2).stderr, &["1/2000"]);
+    let hidden = "grid.points=[8,8,8] walls.elements=1 physics.n_squared=tanh(z)/z";
+    assert_mentions(&check(hidden).exits(2).stderr, &["not finite at z = 0"]);
 }

@@ -20,6 +20,11 @@ pub const ELEMENT_POINTS: RangeInclusive<usize> = FEWEST_ELEMENT_POINTS..=MOST_E
 /// An end of `edges` may miss its wall by this share of the height: a size typed to six digits.
 const EDGE_TOLERANCE: f64 = 1e-6;
 
+/// The rounding of w's equation grows as the cube of the height over an inner element's. At this
+/// share it costs about a millionth of a mode's energy in a diffusion time.
+const THINNEST_INNER: f64 = 1.0 / MOST_ELEMENTS as f64;
+const MOST_ELEMENTS: i64 = 2000;
+
 pub(super) fn read(reader: &mut Reader) -> Grid {
     let mut grid = Grid::periodic(
         reader.required("grid.points", per_axis(between(4, MOST_POINTS)), "[64, 64, 64]"),
@@ -36,7 +41,7 @@ fn elements(reader: &mut Reader, grid: &Grid) -> Elements {
     let (bottom, height, points) = (grid.origin[Z], grid.size[Z], grid.points[Z]);
     reader.keep_one_of("walls", &["elements", "edges"]);
     let given = reader.optional("walls.edges", list(real, "heights, such as [-1, -0.5, 0.5, 1]"));
-    let count = reader.optional("walls.elements", between(1, MOST_POINTS));
+    let count = reader.optional("walls.elements", between(1, MOST_ELEMENTS));
     let (key, edges) = match given {
         Some(edges) => ("walls.edges", fitted_edges(reader, edges, bottom, height)),
         None => {
@@ -84,6 +89,15 @@ fn fitted_edges(reader: &mut Reader, mut edges: Vec<f64>, bottom: f64, height: f
         let problem = format!(
             "must increase, by a millionth of the height or more, but {} follows {}",
             pair[1], pair[0]
+        );
+        reader.refuse("walls.edges", &problem);
+    }
+    if let Some(pair) =
+        edges[1..last].windows(2).find(|pair| pair[1] - pair[0] < THINNEST_INNER * height)
+    {
+        let problem = format!(
+            "the element from {} to {} is under 1/{MOST_ELEMENTS} of the height, which only those at the walls may be",
+            pair[0], pair[1]
         );
         reader.refuse("walls.edges", &problem);
     }

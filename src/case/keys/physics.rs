@@ -6,6 +6,7 @@ use crate::case::{Expression, WakeOptions};
 use crate::grid::Grid;
 use crate::layout::{X, Y, Z};
 use crate::physics::{Buoyancy, Damping, Equations, Forcing, Formula, Sponge, Wall, WallBuoyancy};
+use crate::spectral::walls::product_rule;
 
 const PERIODIC: &str = "a periodic z, without [walls]";
 const DIFFUSIVITY: &str = "physics.diffusivity";
@@ -52,7 +53,14 @@ fn buoyancy(reader: &mut Reader, grid: &Grid) -> Option<Buoyancy> {
         reader.refuse(KEY, "may depend on z only between [walls]");
     }
     let n_squared = n_squared.formula();
-    let heights = grid.elements.as_ref().map_or(vec![0.0], |_| grid.coordinates(Z));
+    // The solver samples it at the nodes of the products, and at the walls.
+    let heights = grid.elements.iter().flat_map(|elements| {
+        let nodes = product_rule(elements).nodes;
+        let inside = (0..elements.count()).flat_map(move |element| {
+            nodes.iter().map(|node| elements.height(element, *node)).collect::<Vec<_>>()
+        });
+        elements.edges.iter().copied().chain(inside)
+    });
     if let Some(z) = heights.into_iter().find(|z| !n_squared.at_height(*z).is_finite()) {
         reader.refuse(KEY, &format!("is not finite at z = {z}"));
     }

@@ -63,7 +63,7 @@ impl Periodic {
         Ok(Self {
             grid: grid.clone(),
             equations: equations.clone(),
-            linear_rate: equations.linear_rate(grid),
+            linear_rate: problem.linear_rate(),
             damping: DampingRates::new(grid, &layout, equations),
             body_force: force
                 .map(|force| BodyForce::new(force, &transform.exchange))

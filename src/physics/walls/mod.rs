@@ -8,6 +8,7 @@ mod fluxes;
 mod heights;
 mod imex;
 mod implicit;
+mod layering;
 mod pressure;
 mod products;
 mod solver;
@@ -16,4 +17,5 @@ mod statistics;
 mod tests;
 mod wavevector;
 
+pub use layering::{Level, levels};
 pub use solver::{BetweenWalls, STORED, estimate_bytes, exchanged};

@@ -62,7 +62,6 @@ pub struct BetweenWalls {
     /// For each group.
     k: Vec<Wavevector>,
     linear_rate: f64,
-    /// The smallest of dx, dy and an element's mean spacing.
     spacing: f64,
     transform: WallTransform,
     /// For each thread.
@@ -91,8 +90,6 @@ impl BetweenWalls {
             (grid.layout(comm.size()), comm.rank(), problem.stored_fields().len());
         let spectrum = |fields| Spectrum::zeroed(&layout, rank, fields);
         let basis = Basis::new(elements, equations, instructions);
-        let mean_spacings = (0..elements.count())
-            .map(|element| 2.0 * elements.half_height(element) / elements.points as f64);
         Ok(Self {
             steps: Steps::at_rest(&layout, rank, unknowns)?,
             sums: [spectrum(unknowns)?, spectrum(unknowns)?],
@@ -110,8 +107,8 @@ impl BetweenWalls {
             fluxes: Fluxes::new(grid, elements, equations, layout.x_blocks(), layout.planes(rank)),
             pressure: Pressure::new(&basis, elements, equations),
             k: Wavevector::all(grid, &layout, rank, equations.fourier_filter),
-            linear_rate: equations.linear_rate(grid),
-            spacing: mean_spacings.fold(grid.spacing(X).min(grid.spacing(Y)), f64::min),
+            linear_rate: problem.linear_rate(),
+            spacing: problem.finest_spacing(),
             basis,
             buffer: Buffer::Nothing,
             largest_force: None,
