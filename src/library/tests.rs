@@ -1,5 +1,6 @@
 //! The transform against its definition and against other libraries.
 
+use ndarray::s;
 use std::f64::consts::TAU;
 
 use super::*;
