@@ -101,6 +101,7 @@ steps = 6
 dt = 0.05
 
 [output]
+series = {{ steps = 1 }}
 wake = {{ steps = 1 }}
 """
 

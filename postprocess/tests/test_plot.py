@@ -65,6 +65,15 @@ def test_the_wake_is_drawn_against_n_t_without_its_relaxation(plot, wake):
     assert_array_equal(plot("wake", wake).axes[0].lines[0].get_xydata().T, [free.nt, free.defect])
 
 
+def test_a_wakes_relaxation_is_shaded_and_has_no_residual(plot, wake):
+    terms, residual = plot("budget", wake).axes
+    (shade,) = terms.patches
+    assert shade.get_x() + shade.get_width() == pytest.approx(2)
+    time, values = residual.lines[0].get_xydata().T
+    assert_allclose(time[np.isfinite(values)], [2.05, 2.1, 2.15, 2.2])
+    assert not plot("series", "cfl", wake, "--from", 2).axes[0].patches
+
+
 @pytest.mark.parametrize("plane", ["xy", "xz", "yz"])
 def test_vorticity_is_computed_from_a_snapshot(plot, taylor_green, plane, monkeypatch):
     monkeypatch.setattr("virvel_post._planes.POINTS_PER_READ", 100)

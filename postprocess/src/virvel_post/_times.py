@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -49,6 +50,12 @@ def nearest(data: xr.Dataset, time: float) -> int:
     if not times[0] - reach <= time <= times[-1] + reach:
         raise ValueError(f"nothing is near t = {time:g}: the output has {span(times)}")
     return int(np.abs(times - time).argmin())
+
+
+def is_relaxing(data: xr.Dataset, case: dict[str, Any]) -> NDArray[np.bool_]:
+    """Which of the times come before a wake's start."""
+    start = case.get("wake", {}).get("start", -np.inf)
+    return np.asarray(data.time < start - 1e-9 * abs(start))
 
 
 def span(times: Sequence[float] | NDArray[np.float64]) -> str:

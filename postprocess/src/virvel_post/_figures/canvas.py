@@ -12,7 +12,7 @@ import xarray as xr
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator, NullLocator
 from numpy.typing import NDArray
 
 # Told apart with the common kinds of colour blindness too.
@@ -110,6 +110,11 @@ def save(figure: Figure, file: Path | BinaryIO, dpi: int) -> None:
         if axis.get_scale() == "log" and 1e-4 < low < high < 100 * low:
             axis.set_major_formatter(Decimals())
             axis.set_minor_formatter(Decimals(minor_thresholds=(2, 0.5)))
+            # A shorter one yet may hold none of those.
+            if high < 4 * low:
+                axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_locator(NullLocator())
     figure.savefig(file, dpi=dpi)
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from virvel_post._errors import NotWrittenError
 from virvel_post._figures.canvas import GREY, curve, drawable, heading, panels, plain
 from virvel_post._run import Run
-from virvel_post._times import When
+from virvel_post._times import When, is_relaxing
 
 LABELS = {
     "dt": "time step",
@@ -71,6 +71,18 @@ def tame(axes: Axes, values: xr.DataArray) -> None:
             axes.set_yscale("log")
 
 
+def shade_relaxation(grid: Sequence[Axes], run: Run, when: When) -> bool:
+    """Marks the times at which a wake does not follow the equations, if any are shown."""
+    if not is_relaxing(when.window(run.series), run.case).any():
+        return False
+    for axes in grid:
+        left, right = axes.get_xlim()
+        end = min(run.case["wake"]["start"], right)
+        axes.axvspan(left, end, color=GREY, alpha=0.12, linewidth=0, label="relaxation")
+        axes.set_xlim(left, right)
+    return True
+
+
 def series(runs: Sequence[Run], when: When, names: Sequence[str]) -> Figure:
     figure, grid = panels(len(names))
     for axes, name in zip(grid, names, strict=True):
@@ -78,6 +90,8 @@ def series(runs: Sequence[Run], when: When, names: Sequence[str]) -> Figure:
         curve(axes, members, gid="run")
         tame(axes, members[0])
         axes.set(xlabel="$t$", ylabel=label_of(name))
+    if shade_relaxation(grid, runs[0], when):
+        figure.legend(handles=grid[0].patches[-1:], loc="outside lower center")
     heading(figure, runs)
     return figure
 
@@ -100,13 +114,22 @@ def budget(runs: Sequence[Run], when: When) -> Figure:
         curve(grid[0], rates, color="black", linestyle=":", label="$dE/dt$ between rows")
     tame(grid[0], sums[0])
     grid[0].set(xlabel="$t$", ylabel="rate of change of kinetic energy $E$")
-    figure.legend(loc="outside lower center", ncols=4)
     if has_residual:
-        curve(grid[1], [table.budget_residual for table in tables])
-        tame(grid[1], tables[0].budget_residual)
+        residuals = [residual(table, run) for table, run in zip(tables, runs, strict=True)]
+        grid[1].sharex(grid[0])
+        curve(grid[1], residuals)
+        tame(grid[1], residuals[0])
         grid[1].set(xlabel="$t$", ylabel="residual of the budget")
+    shade_relaxation(grid, runs[0], when)
+    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     heading(figure, runs)
     return figure
+
+
+def residual(table: xr.Dataset, run: Run) -> xr.DataArray:
+    """Without step 0, which has none, and the relaxation, whose rescaling would dwarf the rest."""
+    mid_step = table.assign_coords(time=table.time - table.dt / 2)
+    return table.budget_residual.where((table.step > 0) & ~is_relaxing(mid_step, run.case))
 
 
 def rate_of_change(values: xr.DataArray) -> xr.DataArray:

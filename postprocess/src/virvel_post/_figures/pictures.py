@@ -64,7 +64,7 @@ def frame_for(
         axes = figure.add_axes((0, 0, 1, 1))
         axes.set_axis_off()
     else:
-        figure = Figure((max(width + 1.6, 3.5), width * shape + 0.8), layout="constrained")
+        figure = Figure((max(width + 1.8, 3.5), width * shape + 0.8), layout="compressed")
         axes = figure.add_subplot(xlabel=f"${along}$", ylabel=f"${up}$", box_aspect=shape)
         axes.grid(False)
         axes.spines[:].set_visible(True)

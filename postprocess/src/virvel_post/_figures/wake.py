@@ -10,7 +10,7 @@ from virvel_post._errors import NotWrittenError
 from virvel_post._figures.canvas import curve, heading, legend, panels, slope
 from virvel_post._figures.pictures import Palette
 from virvel_post._run import Run
-from virvel_post._times import When, span
+from virvel_post._times import When, is_relaxing, span
 
 # The exponents are those of a self-similar round wake without stratification.
 SCALINGS = {
@@ -22,9 +22,9 @@ SCALINGS = {
 
 def after_relaxation(run: Run, when: When) -> xr.Dataset:
     table = when.window(run.wake)
-    start = run.case.get("wake", {}).get("start", 0)
-    rows = (table.time.values >= start * (1 - 1e-9)) & (table.time.values > 0)
+    rows = ~is_relaxing(table, run.case) & (table.time.values > 0)
     if not rows.any():
+        start = run.case["wake"]["start"]
         raise NotWrittenError(f"the wake of {run.directory} relaxes until t = {start:g}")
     return table.isel(time=rows)
 
@@ -42,7 +42,7 @@ def scalings(runs: Sequence[Run], when: When) -> Figure:
         axes.set_ylabel(label)
     for part in ("mean", "turbulent"):
         curve(grid[3], [table[f"{part}_kinetic_energy"] for table in tables], label=part)
-    grid[3].set_ylabel("kinetic energy")
+    grid[3].set_ylabel("kinetic energy per unit length")
     for axes in grid:
         axes.set(xscale="log", yscale="log", xlabel=r"$N\,t$" if is_stratified else "$t$")
         legend(axes)
@@ -62,7 +62,8 @@ def section(runs: Sequence[Run], when: When) -> Figure:
         r"mean velocity $\langle u \rangle$": mean("u"),
         "turbulent kinetic energy": (mean("uu") + mean("vv") + mean("ww")) / 2,
     }
-    if all("bb" in frames for frames in group):
+    # There is no buoyancy until the relaxation ends.
+    if all("bb" in frames for frames in group) and mean("bb").any():
         maps["rms buoyancy"] = mean("bb").clip(min=0) ** 0.5
     figure, grid = panels(len(maps))
     for axes, (label, values) in zip(grid, maps.items(), strict=True):
