@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use indicatif::ProgressBar;
 
 use super::Lease;
+use super::events::{self, Event};
 
 /// Only the root's log says anything. A log that cannot be written never stops a run.
 #[derive(Default)]
@@ -54,6 +55,14 @@ impl Log {
             None => print(),
         }
         self.record(line);
+    }
+
+    /// A line, and an event for programs to find.
+    pub fn warn(&mut self, step: u64, message: impl Display) {
+        self.line(format!("warning: at step {step}: {message}"));
+        if let Some(lease) = self.lease.as_ref().filter(|lease| self.speaks && may_write(lease)) {
+            let _ = events::append(lease, Event::Warning { step, message: message.to_string() });
+        }
     }
 
     /// To the file alone.

@@ -166,6 +166,10 @@ fn warnings(case: &Case) -> Vec<String> {
             "buoyancy, rotation and sponges may be unstable with a time.dt above {longest:.3e}"
         ));
     }
+    let from = case.output.average.as_ref().and_then(|average| average.from);
+    if from.zip(case.time.end).is_some_and(|(from, end)| from > end) {
+        warnings.push("average.from lies after time.end, so nothing will be averaged".into());
+    }
     warnings
 }
 

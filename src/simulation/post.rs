@@ -170,8 +170,7 @@ impl Post for AttemptPost {
     fn warn(&self, message: &str) {
         if self.rank == 0 && self.lease.directory.case().exists() {
             let step = self.vault.clock().unwrap_or_default().step;
-            Log::to(&self.lease).line(format!("warning: at step {step}: {message}"));
-            let _ = events::append(&self.lease, Event::Warning { step, message: message.into() });
+            Log::to(&self.lease).warn(step, message);
         }
     }
 

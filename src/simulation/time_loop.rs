@@ -95,7 +95,10 @@ impl TimeLoop<'_> {
             let next = stepping::next_step(case, *solver, rate)?;
             let cfl = next.dt * advection;
             if cfl > STABLE_CFL && !std::mem::replace(&mut warned, true) {
-                log.line(format!("warning: cfl is {cfl:.2} at step {}; above {STABLE_CFL}, steps may be unstable", clock.step));
+                log.warn(
+                    clock.step,
+                    format!("cfl is {cfl:.2}; above {STABLE_CFL}, steps may be unstable"),
+                );
             }
             outputs.checkpoints.hold_pruning =
                 rate > std::mem::replace(&mut last_rate, rate) && cfl > STABLE_CFL;

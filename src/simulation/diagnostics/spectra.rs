@@ -13,7 +13,7 @@ const SCALES: [&str; 3] = ["kx", "ky", "kz"];
 const IN_SHELLS: [&str; 4] = ["energy", "dissipation", "transfer", "buoyancy"];
 
 fn shell_of(grid: &Grid, width: f64, waves: [isize; 3]) -> usize {
-    let squares = (0..3).map(|axis| grid.wavenumber(axis, waves[axis]).powi(2));
+    let squares = grid.resolved_axes().map(|axis| grid.wavenumber(axis, waves[axis]).powi(2));
     (squares.sum::<f64>().sqrt() / width).round() as usize
 }
 

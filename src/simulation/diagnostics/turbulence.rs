@@ -108,8 +108,8 @@ impl ResolutionWatch {
             && product < 1.0
             && !std::mem::replace(&mut self.has_warned, true)
         {
-            log.line(format!(
-                "warning: k_max times the Kolmogorov length is {product:.3} at step {step}; under 1, the smallest eddies are under-resolved"
+            log.warn(step, format!(
+"k_max times the Kolmogorov length is {product:.3}; under 1, the smallest eddies are under-resolved"
             ));
         }
     }
