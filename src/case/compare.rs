@@ -44,7 +44,11 @@ pub fn compare(stored: &str, case: &Case, allowed: &[String]) -> Result<Vec<Stri
             keys.push(key);
         }
     }
-    keys.sort_by_key(|key| (may_change(key) != MayChange::Never, *key != DIFFUSIVITY));
+    let fields_change =
+        setting(&stored, DIFFUSIVITY).is_some() != setting(case, DIFFUSIVITY).is_some();
+    keys.sort_by_key(|key| {
+        (!(fields_change && *key == DIFFUSIVITY), may_change(key) != MayChange::Never)
+    });
 
     let mut changes = Vec::new();
     for key in keys {

@@ -166,7 +166,7 @@ mod tests {
             ("1.O 2\n2 1\n3 1", "t:1: the wavenumber \"1.O\""),
             ("k,E\nn/a,2\n2,1\n3,1", "t:2: the wavenumber \"n/a\""),
             ("1 2\r\n2 1\r\nend", "t:3: the wavenumber \"end\""),
-            ("0,5\t8,5\n2,5\t0,25", "t:1: the energy \"5\\t8\""),
+            ("0,5\t8,5\n2,5\t0,25", "t:1: the energy \"5 8\""),
             ("1 2\n2 -1", "t:2: the energy -1 must be finite and not negative"),
             ("1 2\n2 inf", "t:2: the energy inf must be finite"),
             ("1 2\n1 3", "t:2: wavenumbers must increase"),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::rescue::{self, Vault};
 use super::stop::{Stop, StopRequests};
 use crate::error::Kind;
-use crate::output::events::{self, Event, IncidentKind};
+use crate::output::events::IncidentKind;
 use crate::output::notes::{Alarm, Closed, Notes, Outcome, Pulse, StopOrder};
 use crate::output::{Lease, Log, Performance, Status, Summary};
 use crate::progress::Phase;

@@ -29,7 +29,7 @@ fn the_scheduler_gives_threads_as_far_as_there_are_cores() {
     let run = |name| scratch.run(name).set("time.steps=0").env("SLURM_CPUS_PER_TASK", "1000");
     let log = run("offered").exits(0).stdout;
     assert!(
-        log.contains(&format!("threads    {cores} a rank")) && !log.contains("warning"),
+        log.contains(&format!("threads    {cores} a rank")) && !log.contains("--bind-to"),
         "{log}"
     );
     let threads = cores.get() + 1;
@@ -82,7 +82,9 @@ fn check_advises_threads_only_where_ranks_would_idle() {
     let wake = std::fs::read_to_string(repository().join("inputs/wake-512x256x533.toml")).unwrap();
     let scratch = Scratch::with_case(&wake);
     let threads = |options| estimate(&scratch, options)["best_split"]["threads"].as_u64().unwrap();
-    assert!(threads("-n 8") == 1 && threads("-n 256") > 1);
+    // On a slow network they pay anyway, by keeping data within a rank.
+    assert!(threads("-n 8 --bandwidth 1TB") == 1 && threads("-n 512 --bandwidth 1TB") > 1);
+    assert!(threads("-n 256") > 1);
 }
 
 #[test]

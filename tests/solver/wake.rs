@@ -143,7 +143,7 @@ fn keys_that_cannot_make_a_wake_are_refused() {
         ("grid.origin=[0,0,-2.25]", "an origin of -2.25 in y centres it"),
         ("wake.radius=0.6", "needs 4.8 along y"),
         ("initial.time=1", "set by wake.start"),
-        ("initial.kind=random", r#"must be "wake" or "file""#),
+        ("initial.kind=random", r#"must be "wake", "file" or"#),
         ("initial.kind=file initial.path=a.h5 wake.defect=1", r#"only with initial.kind = "wake""#),
         ("time.end=-3", "before the starting time, -2"),
     ] {

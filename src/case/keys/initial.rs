@@ -45,8 +45,8 @@ pub(super) fn read(
     let kind = reader.required(KIND, kinds, r#""taylor-green""#);
     match (kind, wake) {
         ("wake", None) => reader.refuse(KIND, "needs a [wake] table, with at least reynolds"),
-        ("wake" | "file", _) | (_, None) => {}
-        _ => reader.refuse(KIND, r#"must be "wake" or "file" in a case with [wake]"#),
+        ("wake" | "file" | "expression", _) | (_, None) => {}
+        _ => reader.refuse(KIND, r#"must be "wake", "file" or "expression" in a case with [wake]"#),
     }
     if kind == "random" && problem.grid.elements.is_some() {
         reader.refuse(KIND, "needs a periodic z; between [walls], use initial.noise");

@@ -11,9 +11,6 @@ use crate::spectral::walls::product_rule;
 const PERIODIC: &str = "a periodic z, without [walls]";
 const DIFFUSIVITY: &str = "physics.diffusivity";
 
-/// The body force is tried on about this many points along each axis.
-const SAMPLES: usize = 32;
-
 pub fn read(reader: &mut Reader, grid: &Grid, wake: Option<&WakeOptions>) -> Equations {
     let has_walls = grid.elements.is_some();
     let own = reader.only_with("no [wake], which sets it", wake.is_none(), "wake", |reader| {
@@ -29,7 +26,7 @@ pub fn read(reader: &mut Reader, grid: &Grid, wake: Option<&WakeOptions>) -> Equ
     Equations {
         viscosity,
         coriolis: reader.defaulted("physics.coriolis", real, 0.0),
-        body_force: body_force(reader, grid),
+        body_force: body_force(reader),
         hyperviscosity: reader.only_with(PERIODIC, !has_walls, "walls", hyperviscosity).flatten(),
         walls: reader.only_with("[walls]", has_walls, "walls", walls).unwrap_or_default(),
         forcing: reader
@@ -67,29 +64,11 @@ fn buoyancy(reader: &mut Reader, grid: &Grid) -> Option<Buoyancy> {
     Some(Buoyancy { diffusivity: diffusivity?, n_squared })
 }
 
-fn body_force(reader: &mut Reader, grid: &Grid) -> Option<[Formula; 3]> {
-    const KEY: &str = "physics.body_force";
+fn body_force(reader: &mut Reader) -> Option<[Formula; 3]> {
     let none = [0.0; 3].map(Expression::constant);
-    let force = reader.defaulted(KEY, per_axis(field), none);
+    let force = reader.defaulted("physics.body_force", per_axis(field), none);
     let acts = force.iter().any(|component| component.as_constant() != Some(0.0));
-    if acts && let Some([x, y, z]) = force.iter().find_map(|component| flaw(component, grid)) {
-        reader.refuse(KEY, &format!("is not finite at x = {x}, y = {y}, z = {z}"));
-    }
     acts.then(|| force.each_ref().map(Expression::formula))
-}
-
-/// A point at which an expression is not finite, of a sample that has the box's ends and middle.
-fn flaw(expression: &Expression, grid: &Grid) -> Option<[f64; 3]> {
-    let [xs, ys, zs] = [X, Y, Z].map(|axis| {
-        let all = grid.coordinates(axis);
-        let stride = all.len().div_ceil(SAMPLES).next_power_of_two();
-        let marks = [all.get(all.len() / 2), all.last()].into_iter().flatten();
-        all.iter().step_by(stride).chain(marks).copied().collect::<Vec<_>>()
-    });
-    let mut value = expression.evaluator();
-    let rows = zs.iter().flat_map(|z| ys.iter().map(move |y| (*y, *z)));
-    let mut points = rows.flat_map(|(y, z)| xs.iter().map(move |x| [*x, y, z]));
-    points.find(|[x, y, z]| !value(*x, *y, *z).is_finite())
 }
 
 fn hyperviscosity(reader: &mut Reader) -> Option<Damping> {

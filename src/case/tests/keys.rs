@@ -19,6 +19,7 @@ body_force = ["0.0", "0.0", "0.0"]
 [initial]
 kind = "taylor-green"
 time = 0.0
+noise = 0.0
 
 [time]
 end = 2.0

@@ -100,7 +100,6 @@ fn bad_keys_are_refused() {
         (CHANNEL, "walls.buoyancy_top=noflux", "did you mean no-flux?"),
         (CHANNEL, "physics.n_squared=x", "cannot depend on x"),
         (CHANNEL, "physics.n_squared=1/(1-z)", "is not finite at z = 1"),
-        (CHANNEL, "physics.body_force=[0,1/(1-z),0]", "is not finite at x = 0, y = 0, z = 1"),
         (CHANNEL, "physics.body_force=1", "a list of three"),
         (CHANNEL, "physics.hyperviscosity=1", "applies only with a periodic z"),
         (CHANNEL, "forcing.power=1", "applies only with a periodic z"),

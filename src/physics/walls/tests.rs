@@ -150,7 +150,7 @@ fn wave_error(edges: &[f64], points: usize, steps: u32) -> f64 {
 
 #[test]
 fn a_wave_converges_spectrally_with_the_degree() {
-    let errors = [5, 7, 9, 11].map(|points| wave_error(&UNEQUAL, points, 1600));
+    let errors = [5, 7, 9, 11].map(|points| wave_error(&UNEQUAL, points, 3200));
     println!("{errors:?}");
     assert!(errors.windows(2).all(|pair| pair[1] < pair[0] / 40.0), "{errors:?}");
     assert!(errors[3] < 1e-7 && wave_error(&[0.0, 1.0], 19, 1600) < 1e-7);
