@@ -4,6 +4,7 @@ Usage: mpirun -n P python fluidsim_vortex.py POINTS STEPS DT
 """
 
 import contextlib
+import io
 import json
 import math
 import resource
@@ -49,7 +50,7 @@ def measure(points: int, steps: int, dt: float) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    with contextlib.redirect_stdout(None):
+    with contextlib.redirect_stdout(io.StringIO()):
         result = measure(int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]))
     if COMM_WORLD.rank == 0:
         print(json.dumps(result))

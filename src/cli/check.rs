@@ -31,7 +31,7 @@ pub struct CheckArguments {
     /// For the estimate: what a rank sends in a second while all do [default: 390MB a thread]
     #[arg(long, value_name = "SIZE", value_parser = bandwidth)]
     bandwidth: Option<f64>,
-    /// For the estimate: the speed of a core on FFTs [default: 14]
+    /// For the estimate: the speed of a core on FFTs [default: 12]
     #[arg(long, value_name = "N", value_parser = gigaflops)]
     gflops: Option<f64>,
     /// Prints JSON

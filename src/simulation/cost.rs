@@ -17,6 +17,9 @@ const MATRIX_SPEED: f64 = 3.0;
 /// The solves and the stage update between walls, for each complex unknown.
 const SOLVING: f64 = 150.0;
 
+/// The share of the plane pass behind which `pipelined` hides transfer, as measured over TCP.
+const OVERLAP: f64 = 0.5;
+
 /// More threads than this would span memory domains on most hosts.
 const MOST_THREADS: usize = 16;
 /// Threads are advised only where they save this share of the time.
@@ -35,7 +38,7 @@ impl Default for Machine {
     /// The core of docs/speed.md, and 100 Gb/s among 32 of them.
     fn default() -> Self {
         Self {
-            flops_per_core: 14e9,
+            flops_per_core: 12e9,
             latency_seconds: 2e-6,
             bytes_per_second_per_core: 100e9 / 8.0 / 32.0,
         }
@@ -151,7 +154,8 @@ impl StepCost {
                 messages: STAGES * messages,
                 computing_seconds: STAGES * computing,
                 transfer_seconds: STAGES * transfer,
-                seconds: STAGES * (computing + transfer - overlap * transfer.min(plane_seconds)),
+                seconds: STAGES
+                    * (computing + transfer - transfer.min(OVERLAP * overlap * plane_seconds)),
             }
         };
         let costs = case.parallel.candidates().into_iter().map(cost);
