@@ -110,7 +110,7 @@ impl Attempt<'_> {
         .run(pace)
     }
 
-    /// Writes the log's last lines and the summary.
+    /// Writes the summary and the log's last lines.
     fn conclude(mut self, outcome: Result<Ending>, pace: &Pace) -> Result<Status> {
         let (Surroundings { comm, watchdog, .. }, post) = (self.surroundings, self.post);
         let (status, reason) = match &outcome {
@@ -126,8 +126,12 @@ impl Attempt<'_> {
             }
             Err(error) => (Status::of(error), Some(error.to_string())),
         };
-        let performance = report::performance(comm, pace.seconds_per_step(), &mut self.log);
+        let (performance, lines) = report::performance(comm, pace.seconds_per_step());
         watchdog.stand_down(status.exit_code());
+        // Before the log: an mpirun whose own output has closed ends the job after a few lines.
+        let written =
+            comm.on_root(|| post.summary(status, reason.clone(), performance).write(&post.lease));
+        lines.into_iter().for_each(|line| self.log.line(line));
 
         let clock = self.solver.state().clock;
         let position = format!("at step {}, time {}", clock.step, clock.time);
@@ -138,9 +142,8 @@ impl Attempt<'_> {
                 .log
                 .line(format!("{} {position}: {reason}; --resume carries on", status.name())),
         }
-        let written = comm.on_root(|| {
-            post.summary(status, reason, performance).write(&post.lease)?;
-            if let Ok(Ending::Slow(finding)) = &outcome {
+        comm.on_root(|| {
+            if let (Ok(()), Ok(Ending::Slow(finding))) = (&written, &outcome) {
                 let alarm =
                     post.alarm(IncidentKind::Slow, finding.reason.clone(), &watchdog.deadlines());
                 let alarm = Alarm {
@@ -151,7 +154,6 @@ impl Attempt<'_> {
                 let _ = post.lease.notes().write_first(&alarm);
                 post.close(status);
             }
-            Ok(())
         });
         outcome.and(written).map(|_| status)
     }

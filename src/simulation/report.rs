@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::plan::{Plan, size};
 use crate::case::Case;
-use crate::output::{Lease, Log, Performance, Spread};
+use crate::output::{Lease, Performance, Spread};
 use crate::physics::Solver;
 use crate::progress::Phase;
 use crate::sys::memory;
@@ -46,26 +46,26 @@ pub fn header(
     lines
 }
 
-/// Compares the ranks' figures, and logs them.
-pub fn performance(comm: &Comm, seconds_per_step: Option<f64>, log: &mut Log) -> Performance {
+/// Compares the ranks' figures, and gives them with their lines for the log.
+pub fn performance(comm: &Comm, seconds_per_step: Option<f64>) -> (Performance, Vec<String>) {
     let ranks = comm.gather((comm.progress().seconds(), memory::peak()));
     let mut performance = Performance { seconds_per_step, ..Performance::default() };
-    log.line(format!(
+    let mut lines = vec![format!(
         "{:<12}{:>10}{:>10}{:>10}  seconds over ranks",
         "phase", "min", "mean", "max"
-    ));
+    )];
     for phase in Phase::ALL.into_iter().filter(|phase| *phase != Phase::Finalize) {
         let seconds: Vec<_> = ranks.iter().map(|(seconds, _)| seconds[phase as usize]).collect();
         let spread = Spread::of(seconds.iter().copied());
         let Spread { min, mean, max } = spread;
-        log.line(format!("{:<12}{min:10.3}{mean:10.3}{max:10.3}", phase.name()));
+        lines.push(format!("{:<12}{min:10.3}{mean:10.3}{max:10.3}", phase.name()));
         performance.phase_seconds.insert(phase.name(), serde_json::json!(spread));
         performance.rank_phase_seconds.insert(phase.name(), seconds.into());
     }
     if let Some(peaks) = ranks.iter().map(|(_, peak)| *peak).collect::<Option<Vec<_>>>() {
         let (spread, total) =
             (Spread::of(peaks.iter().map(|peak| *peak as f64)), peaks.iter().sum());
-        log.line(format!(
+        lines.push(format!(
             "peak memory: up to {} a rank, {} in all",
             size(spread.max),
             size(total as f64)
@@ -74,7 +74,7 @@ pub fn performance(comm: &Comm, seconds_per_step: Option<f64>, log: &mut Log) ->
             (Some(total), Some(spread));
     }
     if let Some(seconds) = seconds_per_step {
-        log.line(format!("{seconds:.6} seconds a step"));
+        lines.push(format!("{seconds:.6} seconds a step"));
     }
-    performance
+    (performance, lines)
 }

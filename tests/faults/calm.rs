@@ -44,13 +44,13 @@ fn one_rank_that_is_slow_to_start() {
 
 #[test]
 fn the_whole_job_suspended_and_continued() {
-    let trial = Trial::new();
+    let trial = Trial::new().lasting();
     let mut job = trial.local("launch", "-n 3").start();
     trial.await_step(&mut job, 20);
     let processes = trial.processes();
     processes.iter().for_each(|pid| send(*pid, Signal::STOP));
     sleep(4 * STALL_TIMEOUT);
-    assert!(trial.run.row_count() < 300);
+    assert!(trial.run.row_count() < 1500);
     processes.iter().for_each(|pid| send(*pid, Signal::CONT));
     finishes_in_one_attempt(&trial, job);
 }

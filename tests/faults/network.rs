@@ -9,14 +9,14 @@ use crate::rig::hosts::{LAUNCHER, TestHosts};
 use crate::support::assert_mentions;
 use crate::trial::{STALL_TIMEOUT, Trial};
 
-/// Steps over TCP between hosts that share two cores are slow.
-fn short_trial() -> Trial {
-    Trial::changing("steps = 300", "steps = 150")
+/// Steps over TCP are slow, but applying a fault on a busy machine may take as long as 200 of them.
+fn tcp_trial() -> Trial {
+    Trial::changing("steps = 300", "steps = 700")
 }
 
 /// Applies a fault at step 20, and sees the run through. Gives the one incident.
 fn survive<T>(options: &str, fault: impl FnOnce(&TestHosts) -> T) -> Option<(Trial, Value)> {
-    let (trial, hosts) = (short_trial(), TestHosts::new(4)?);
+    let (trial, hosts) = (tcp_trial(), TestHosts::new(4)?);
     let mut job = trial.launch_on(&hosts, options);
     trial.await_step(&mut job, 20);
     fault(&hosts);
@@ -69,7 +69,7 @@ cuts!(alltoall, pairwise, pipelined);
 
 #[test]
 fn a_short_outage_gives_a_warning_and_no_restart() {
-    let (trial, Some(hosts)) = (short_trial(), TestHosts::new(4)) else { return };
+    let (trial, Some(hosts)) = (tcp_trial(), TestHosts::new(4)) else { return };
     let mut job = trial.launch_on(&hosts, "--stall-timeout 10s");
     trial.await_step(&mut job, 20);
     let outage = hosts.cut("node1", "node2");
@@ -88,7 +88,7 @@ fn a_host_slowed_to_a_trickle_is_named_and_left_out() {
 
 #[test]
 fn a_host_that_is_slow_from_the_start_ends_in_an_ordinary_checkpoint_and_a_spare_steps_in() {
-    let (trial, Some(hosts)) = (short_trial(), TestHosts::new(5)) else { return };
+    let (trial, Some(hosts)) = (tcp_trial(), TestHosts::new(5)) else { return };
     hosts.throttle("node1", 8000);
     trial.finishes(trial.launch_on(&hosts, "-n 4 --transpose pairwise"));
     let incident = trial.only_incident();
@@ -121,7 +121,7 @@ fn a_connection_reset_mid_message_costs_no_host() {
 
 #[test]
 fn a_host_that_refuses_logins_is_left_out_before_the_first_step() {
-    let (trial, Some(hosts)) = (short_trial(), TestHosts::new(3)) else { return };
+    let (trial, Some(hosts)) = (tcp_trial(), TestHosts::new(3)) else { return };
     hosts.refuse_logins("node1");
     trial.finishes(trial.launch_on(&hosts, ""));
     assert_eq!(trial.only_incident()["suspect_hosts"], json!(["node1"]));

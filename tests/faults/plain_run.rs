@@ -28,7 +28,8 @@ fn a_stall_leaves_records_a_rescue_checkpoint_and_a_verdict() {
 /// Needs root.
 #[test]
 fn the_records_alone_name_a_cut_link() {
-    let (trial, Some(hosts)) = (Trial::changing("fields = { steps = 120 }", ""), TestHosts::new(4))
+    let (trial, Some(hosts)) =
+        (Trial::changing("fields = { steps = 120 }", "").lasting(), TestHosts::new(4))
     else {
         return;
     };

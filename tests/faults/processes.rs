@@ -12,7 +12,8 @@ use crate::trial::{Trial, send};
 fn a_frozen_rank_is_named() {
     for rank in [0, 2] {
         // Without snapshots, the rank cannot be frozen where the others wait inside HDF5.
-        let trial = Trial::changing("fields = { steps = 120 }", "checkpoint = { steps = 15 }");
+        let trial =
+            Trial::changing("fields = { steps = 120 }", "checkpoint = { steps = 15 }").lasting();
         let mut job = trial.local("launch", "-n 3").start();
         trial.await_step(&mut job, 20);
         trial.signal_rank(rank, Signal::STOP);
@@ -30,7 +31,7 @@ fn a_frozen_rank_is_named() {
 
 #[test]
 fn a_killed_rank_is_named() {
-    let trial = Trial::new();
+    let trial = Trial::new().lasting();
     let mut job = trial.local("launch", "-n 3").start();
     trial.await_step(&mut job, 20);
     trial.signal_rank(1, Signal::KILL);
@@ -43,7 +44,7 @@ fn a_killed_rank_is_named() {
 
 #[test]
 fn a_job_frozen_whole_while_launch_runs_on_is_replaced() {
-    let trial = Trial::new();
+    let trial = Trial::new().lasting();
     let mut job = trial.local("launch", "-n 2").start();
     trial.await_step(&mut job, 20);
     [0, 1].into_iter().for_each(|rank| trial.signal_rank(rank, Signal::STOP));
@@ -72,7 +73,7 @@ fn frozen_ranks_that_wake_after_the_relaunch_change_nothing() {
 
 #[test]
 fn a_second_launch_ends_the_ranks_that_a_killed_one_left() {
-    let trial = Trial::new();
+    let trial = Trial::new().lasting();
     let mut first = trial.local("launch", "-n 2").start();
     trial.await_step(&mut first, 20);
     trial.signal_rank(0, Signal::STOP);
@@ -147,7 +148,8 @@ fn drills_rehearse_a_stall_a_slow_rank_and_a_crash() {
 fn ranks_whose_launch_has_died_pause_by_themselves() {
     let trial = Trial::changing("steps = 300", "steps = 1e9");
     let mut job = trial.local("launch", "-n 2").start();
-    trial.await_step(&mut job, 5);
+    // Past the log's first lines: mpirun dies if it has one to pass to a launch that is gone.
+    trial.await_step(&mut job, 100);
     job.signal(Signal::KILL);
     job.wait();
     trial.assert_no_process_is_left();

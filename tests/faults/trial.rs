@@ -48,6 +48,14 @@ impl Trial {
         Self::changing("", "")
     }
 
+    /// For a fault that the test applies from outside: it must find the run still going, also on
+    /// a busy machine.
+    pub fn lasting(self) -> Self {
+        let case = std::fs::read_to_string(self.scratch.path("case.toml")).unwrap();
+        self.scratch.write("case.toml", case.replace("steps = 300", "steps = 1500"));
+        self
+    }
+
     /// With one piece of the case's text replaced.
     pub fn changing(old: &str, new: &str) -> Self {
         assert!(CASE.contains(old));

@@ -173,15 +173,15 @@ fn a_rough_flows_snapshot_has_no_divergence_and_sticks_to_the_wall() {
     assert!(largest(u.index_axis(Axis(0), 24)) > 0.1);
 }
 
-/// Stress and flux hold weakly, so as exactly as the flow is resolved.
+/// Stress and flux hold weakly, so as exactly as the flow is resolved in space and time.
 #[test]
 fn a_resolved_flow_has_no_stress_and_the_stated_flux_at_its_walls() {
     let scratch = Scratch::with_case(
         r#"
-        grid = { points = [24, 4, 44], size = ["2*pi", 1, 1] }
+        grid = { points = [24, 4, 36], size = ["2*pi", 1, 1] }
         physics = { viscosity = 0.1, diffusivity = 0.1, n_squared = 3 }
         initial = { kind = "expression", u = "z*sin(x)", v = "z^2*cos(x)", b = "z*cos(x)" }
-        time = { end = 1, dt = 0.01 }
+        time = { end = 1, dt = 0.002 }
         output.fields = { time = 1 }
         [walls]
         bottom = "free-slip"
@@ -195,9 +195,9 @@ fn a_resolved_flow_has_no_stress_and_the_stated_flux_at_its_walls() {
     let run = scratch.directory("run");
     let z = heights(&run);
     for (name, expected) in [("u", [0.0, 0.0]), ("v", [0.0, 0.0]), ("b", [0.0, -3.0])] {
-        for (wall, first) in [0, 21].into_iter().enumerate() {
-            let element = run.field(100, name).slice(s![first..first + 22, .., ..]).to_owned();
-            let slopes = differentiate(&element, 0, &lagrange_matrix(&z[first..first + 22]));
+        for (wall, first) in [0, 17].into_iter().enumerate() {
+            let element = run.field(500, name).slice(s![first..first + 18, .., ..]).to_owned();
+            let slopes = differentiate(&element, 0, &lagrange_matrix(&z[first..first + 18]));
             assert!(largest(&slopes) > 0.01);
             assert_close(
                 name,
