@@ -11,7 +11,8 @@ use crate::trial::{STALL_TIMEOUT, Trial};
 
 /// Steps over TCP are slow, but applying a fault on a busy machine may take as long as 200 of them.
 fn tcp_trial() -> Trial {
-    Trial::changing("steps = 300", "steps = 700")
+    // No snapshot on the way: a fault that strikes inside HDF5 rightly blames no host.
+    Trial::changing("fields = { steps = 120 }", "fields = { at = [0] }").with_steps(700)
 }
 
 /// Applies a fault at step 20, and sees the run through. Gives the one incident.

@@ -51,8 +51,12 @@ impl Trial {
     /// For a fault that the test applies from outside: it must find the run still going, also on
     /// a busy machine.
     pub fn lasting(self) -> Self {
+        self.with_steps(1500)
+    }
+
+    pub fn with_steps(self, steps: u32) -> Self {
         let case = std::fs::read_to_string(self.scratch.path("case.toml")).unwrap();
-        self.scratch.write("case.toml", case.replace("steps = 300", "steps = 1500"));
+        self.scratch.write("case.toml", case.replace("steps = 300", &format!("steps = {steps}")));
         self
     }
 

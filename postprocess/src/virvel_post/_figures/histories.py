@@ -129,7 +129,7 @@ def budget(runs: Sequence[Run], when: When) -> Figure:
 def residual(table: xr.Dataset, run: Run) -> xr.DataArray:
     """Without step 0, which has none, and the relaxation, whose rescaling would dwarf the rest."""
     mid_step = table.assign_coords(time=table.time - table.dt / 2)
-    return table.budget_residual.where((table.step > 0) & ~is_relaxing(mid_step, run.case))
+    return table["budget_residual"].where((table.step > 0) & ~is_relaxing(mid_step, run.case))
 
 
 def rate_of_change(values: xr.DataArray) -> xr.DataArray:
