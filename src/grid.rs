@@ -77,6 +77,16 @@ impl Grid {
         self.resolved_axes().map(|axis| self.wavenumber(axis, 1)).fold(0.0, f64::max)
     }
 
+    /// The most periods across the box that a retained mode has along a periodic axis.
+    pub fn most_waves(&self, axis: usize) -> usize {
+        let modes = self.layout(1).modes[axis];
+        if axis == X { modes - 1 } else { modes / 2 }
+    }
+
+    pub fn highest_wavenumber(&self, axis: usize) -> f64 {
+        self.wavenumber(axis, self.most_waves(axis) as isize)
+    }
+
     /// The wavenumber of the mode with `waves` periods across the box.
     pub fn wavenumber(&self, axis: usize, waves: isize) -> f64 {
         waves as f64 * (std::f64::consts::TAU / self.size[axis])

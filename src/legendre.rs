@@ -18,6 +18,11 @@ pub fn norm_squared(n: usize) -> f64 {
     2.0 / (2 * n + 1) as f64
 }
 
+/// The same by the Lobatto rule of a degree, which is exact for all but its last polynomial.
+pub fn lobatto_norm_squared(n: usize, degree: usize) -> f64 {
+    if n < degree { norm_squared(n) } else { 2.0 / degree as f64 }
+}
+
 /// Nodes in increasing order, mirrored exactly about 0, and their weights.
 pub struct Rule {
     pub nodes: Vec<f64>,

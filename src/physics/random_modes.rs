@@ -57,8 +57,7 @@ pub struct RandomShells {
 
 impl RandomShells {
     pub fn of(grid: &Grid) -> Self {
-        let ([x, y, z], width) = (grid.layout(1).modes, grid.shell_width());
-        let along = |axis: usize| grid.wavenumber(axis, [x - 1, y / 2, z / 2][axis] as isize);
+        let (width, along) = (grid.shell_width(), |axis| grid.highest_wavenumber(axis));
         let highest = grid.resolved_axes().map(along).fold(0.0, f64::max);
         Self { width, last: (highest / width).round() as usize }
     }

@@ -118,7 +118,7 @@ impl Slab {
 
     /// What each level adds to the value at height `z`: the Dirichlet kernel of the kept modes.
     fn interpolation_weights(&self, z: f64) -> Vec<f64> {
-        let highest = self.transform.exchange.layout.modes[Z] / 2;
+        let highest = self.grid.most_waves(Z);
         let weight = |level: f64| {
             let angle = TAU * (z - level) / self.grid.size[Z];
             let cosines: f64 = (1..=highest).map(|n| (n as f64 * angle).cos()).sum();

@@ -1,14 +1,8 @@
-//! Weights on the points of an axis, and the wavenumbers that it resolves.
+//! Weights on the points of an axis.
 
 use crate::grid::{Elements, Grid};
-use crate::layout::{X, Z};
+use crate::layout::Z;
 use crate::legendre::{self, Rule};
-
-/// The most periods across the box that a retained mode has along a periodic axis.
-pub fn most_waves(grid: &Grid, axis: usize) -> usize {
-    let modes = grid.layout(1).modes[axis];
-    if axis == X { modes - 1 } else { modes / 2 }
-}
 
 /// The share of the box's height that each point stands for: Gauss-Lobatto weights in elements.
 pub fn height_shares(grid: &Grid) -> Vec<f64> {
@@ -29,7 +23,7 @@ pub fn interpolation(grid: &Grid, axis: usize, position: f64) -> Vec<f64> {
         return within_element(elements, grid.shape()[Z], position);
     }
     // The Dirichlet kernel of the retained modes: (1 + 2 sum of cos(k_n (x - x_j))) / N.
-    let waves = 1..=most_waves(grid, axis) as isize;
+    let waves = 1..=grid.most_waves(axis) as isize;
     let kernel = |point: f64| {
         let cosines = waves.clone().map(|n| (grid.wavenumber(axis, n) * (position - point)).cos());
         (1.0 + 2.0 * cosines.sum::<f64>()) / grid.points[axis] as f64
@@ -38,13 +32,13 @@ pub fn interpolation(grid: &Grid, axis: usize, position: f64) -> Vec<f64> {
 }
 
 /// The Lagrange polynomials of the Lobatto points, by their Legendre series, which cannot
-/// overflow: l_j(x) = w_j sum of P_n(x_j) P_n(x) / |P_n|^2, with the rule's own norm 2 / p for P_p.
+/// overflow: l_j(x) = w_j sum of P_n(x_j) P_n(x) / |P_n|^2, with the rule's own norms.
 fn within_element(elements: &Elements, count: usize, z: f64) -> Vec<f64> {
     let element = elements.edges[1..elements.count()].partition_point(|edge| *edge < z);
     let node = (z - elements.edges[element]) / elements.half_height(element) - 1.0;
     let (degree, rule) = (elements.points - 1, Rule::lobatto(elements.points));
     let at_node = legendre::values(degree, node.clamp(-1.0, 1.0));
-    let norm = |n| if n == degree { 2.0 / degree as f64 } else { legendre::norm_squared(n) };
+    let norm = |n| legendre::lobatto_norm_squared(n, degree);
     let mut weights = vec![0.0; count];
     for (point, weight) in weights[element * degree..][..=degree].iter_mut().enumerate() {
         let at_point = legendre::values(degree, rule.nodes[point]);

@@ -8,6 +8,7 @@ mod average;
 mod axes;
 mod files;
 mod footprint;
+mod gather;
 mod moments;
 mod probes;
 mod profiles;

@@ -3,6 +3,7 @@
 use ndarray::{Array2, Axis};
 
 use super::axes;
+use super::gather::gather_planes;
 use crate::case::{SliceOptions, Variable};
 use crate::grid::Grid;
 use crate::layout::{X, Y, Z};
@@ -72,9 +73,9 @@ impl<'a> Slices<'a> {
             }
         }
         let mut sheet = Sheet::default();
-        [X, Y, Z]
-            .into_iter()
-            .for_each(|axis| sheet.scale(AXIS_NAMES[axis], self.grid.coordinates(axis)));
+        for axis in [X, Y, Z] {
+            sheet.scale(AXIS_NAMES[axis], self.grid.coordinates(axis));
+        }
         for axis in self.cut_axes() {
             let coordinates = self.grid.coordinates(axis);
             sheet.scale(
@@ -84,9 +85,7 @@ impl<'a> Slices<'a> {
             let names =
                 [Z, Y, X].map(|own| if own == axis { SCALES[own] } else { AXIS_NAMES[own] });
             for (variable, values) in &self.values {
-                if let Some(all) =
-                    super::survey::gather_planes(comm, &values[axis], self.shape(axis))
-                {
+                if let Some(all) = gather_planes(comm, &values[axis], self.shape(axis)) {
                     sheet.array(format!("{}_{}", variable.name(), SUFFIXES[axis]), &names, all);
                 }
             }

@@ -1,6 +1,5 @@
 //! Spectra in shells and along each axis, with the transfer of energy and its flux.
 
-use super::axes;
 use crate::case::Case;
 use crate::grid::Grid;
 use crate::output::hdf::{Attribute, Sheet};
@@ -20,7 +19,7 @@ fn shell_of(grid: &Grid, width: f64, waves: [isize; 3]) -> usize {
 /// The number of shells, and then of wavenumbers along each periodic axis.
 pub fn lengths(grid: &Grid) -> Vec<usize> {
     let mut corner = [0; 3];
-    let along = grid.periodic_axes().iter().map(|axis| axes::most_waves(grid, *axis));
+    let along = grid.periodic_axes().iter().map(|axis| grid.most_waves(*axis));
     corner.iter_mut().zip(along.clone()).for_each(|(waves, most)| *waves = most as isize);
     [shell_of(grid, grid.shell_width(), corner)]
         .into_iter()

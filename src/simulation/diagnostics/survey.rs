@@ -1,6 +1,6 @@
 //! Measures all that is due at a step, in as few fetches as it can.
 
-use ndarray::{Array2, ArrayView3};
+use ndarray::Array2;
 
 use super::agenda::Output;
 use super::moments::{self, Moments};
@@ -95,11 +95,4 @@ impl Survey {
 
 fn means_over_x(plane: &Array2<f64>) -> Vec<f64> {
     plane.rows().into_iter().map(|line| line.sum() / line.len() as f64).collect()
-}
-
-/// Takes a rank's part of an array as (y, z, x), and gives the root the whole as (z, y, x).
-pub fn gather_planes(comm: &Comm, own: &[f64], [x, y, z]: [usize; 3]) -> Option<Vec<f64>> {
-    let all = comm.concatenate(own)?;
-    let planes = ArrayView3::from_shape((y, z, x), &all).expect("the ranks' parts make the whole");
-    Some(planes.permuted_axes([1, 0, 2]).iter().copied().collect())
 }

@@ -91,7 +91,7 @@ fn kolmogorov_length(case: &Case, statistics: &Statistics) -> f64 {
 
 /// The highest wavenumber that is retained in every direction.
 fn k_max(case: &Case) -> f64 {
-    let highest = |axis| case.grid.wavenumber(axis, axes::most_waves(&case.grid, axis) as isize);
+    let highest = |axis| case.grid.highest_wavenumber(axis);
     case.grid.resolved_axes().map(highest).fold(f64::INFINITY, f64::min)
 }
 
@@ -108,9 +108,11 @@ impl ResolutionWatch {
             && product < 1.0
             && !std::mem::replace(&mut self.has_warned, true)
         {
-            log.warn(step, format!(
-"k_max times the Kolmogorov length is {product:.3}; under 1, the smallest eddies are under-resolved"
-            ));
+            let warning = format!(
+                "k_max times the Kolmogorov length is {product:.3}; under 1, the smallest eddies \
+                 are under-resolved"
+            );
+            log.warn(step, warning);
         }
     }
 }

@@ -1,7 +1,8 @@
 //! A wake's means over x, and the few numbers that sum them up.
 
+use super::axes;
+use super::gather::gather_planes;
 use super::moments::{self, Moments};
-use super::{axes, survey};
 use crate::case::Case;
 use crate::layout::{Y, Z};
 use crate::output::hdf::Sheet;
@@ -51,7 +52,7 @@ pub fn sheet(comm: &Comm, case: &Case, lines: &[Vec<Moments>]) -> Sheet {
     sheet.scale("z", case.grid.coordinates(Z));
     for (name, place) in moments::names(case.equations.fields()) {
         let own: Vec<_> = lines.iter().flatten().map(|line| line[place]).collect();
-        if let Some(map) = survey::gather_planes(comm, &own, [1, planes, heights]) {
+        if let Some(map) = gather_planes(comm, &own, [1, planes, heights]) {
             sheet.array(name, &["z", "y"], map);
         }
     }

@@ -5,6 +5,7 @@ use ndarray::Array2;
 use crate::case::{Case, Expression};
 use crate::error::{Error, Result};
 use crate::layout::{X, Y, Z};
+use crate::output::hdf::AXIS_NAMES;
 use crate::physics::Formula;
 use crate::transport::Comm;
 
@@ -42,7 +43,7 @@ impl Points {
     }
 
     fn try_body_force(&self, case: &Case, y: usize) -> Result<()> {
-        for (formula, axis) in case.equations.body_force.iter().flatten().zip(["x", "y", "z"]) {
+        for (formula, axis) in case.equations.body_force.iter().flatten().zip(AXIS_NAMES) {
             let place = format!("{}: {axis} entry", case.locate("physics.body_force"));
             self.evaluate(formula, y, &place)?;
         }

@@ -31,11 +31,10 @@ impl Basis {
                 let [with, without] = [points, points - 1].map(|n| dirichlet(n / 2, offset));
                 (with + without) / (2 * points) as f64
             }),
-            // The Lobatto rule is exact for all products but the square of the last polynomial.
             Mesh::Elements(elements) => {
                 let degree = elements.points - 1;
                 Self::polynomials(elements, move |n, weight| {
-                    weight / if n < degree { legendre::norm_squared(n) } else { 2.0 / n as f64 }
+                    weight / legendre::lobatto_norm_squared(n, degree)
                 })
             }
         }

@@ -3,8 +3,7 @@
 use super::mesh::Mesh;
 use crate::grid::Grid;
 use crate::layout::{X, Y, Z};
-
-const AXIS_NAMES: [&str; 3] = ["x", "y", "z"];
+use crate::output::hdf::AXIS_NAMES;
 
 /// For each axis the file's mesh in the case's coordinates, or None if it is the case's own.
 pub type Placement = [Option<Mesh>; 3];
