@@ -4,11 +4,13 @@
 //! call: it files the chart, enforces the deadlines, and reports if the main threads never return.
 
 mod advice;
+mod carrier;
 mod chart;
 mod examination;
 mod findings;
 mod folder;
 mod keeper;
+mod network;
 mod operations;
 mod pairs;
 mod report;
@@ -21,7 +23,7 @@ use std::time::Duration;
 
 use chart::Desk;
 use examination::Examination;
-pub use report::measured_network;
+pub use network::measured_network;
 
 use crate::case::Case;
 use crate::error::Result;

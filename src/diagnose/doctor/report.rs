@@ -1,33 +1,33 @@
 //! The results so far, as JSON and as text.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
 use super::Options;
 use super::advice::{Advice, advise};
+use super::carrier::Carrier;
 use super::chart::{self, Charts, Stage, all_reached};
 use super::findings::{Finding, find, median};
 use super::pairs::{Pair, PairTable, State};
-use super::routes::{Carrier, Route, Routes, Speed};
+use super::routes::{Route, Routes, Speed};
 use super::trials::{Measurement, Soak};
-use crate::error::{Error, Result};
-use crate::output::notes::{Note, Notes};
+use crate::output::notes::Note;
 
 #[derive(Serialize, Deserialize)]
 pub struct Report {
-    folder: PathBuf,
+    folder: String,
     points: [usize; 3],
     /// Of a stage: to the planes, and back.
-    fields: [usize; 2],
+    pub fields: [usize; 2],
     library: String,
     /// By rank.
-    hosts: Vec<String>,
+    pub hosts: Vec<String>,
     fft_seconds: Vec<Option<f64>>,
     pub pairs: PairTable,
     transport: Option<Routes>,
-    operations: Vec<Measurement>,
+    pub operations: Vec<Measurement>,
     soaks: Vec<Soak>,
     /// Whether every test ran.
     is_complete: bool,
@@ -42,44 +42,12 @@ impl Note for Report {
     const NAME: &str = "report.json";
 }
 
-/// The seconds a message, and the bytes a second that a rank sends while all do, from the
-/// transposes on all ranks that a doctor timed: the smallest size and the largest fix a line.
-pub fn measured_network(folder: &Path) -> Result<(f64, f64)> {
-    let refuse = |problem| Error::input(format!("--doctor {}: {problem}", folder.display()));
-    let report: Report = Notes::new(folder.into())
-        .read()
-        .ok_or_else(|| refuse("holds no report.json of virvel doctor"))?;
-    let (ranks, [inbound, outbound]) = (report.hosts.len(), report.fields);
-    let on_all = || {
-        report.operations.iter().filter(|timed| {
-            timed.trial.operation.transpose().is_some() && timed.trial.ranks == ranks
-        })
-    };
-    let fastest = |bytes| {
-        on_all()
-            .filter(|timed| timed.trial.bytes == bytes)
-            .map(|timed| timed.seconds)
-            .fold(f64::INFINITY, f64::min)
-    };
-    let sizes = on_all().map(|timed| timed.trial.bytes);
-    let ends = sizes
-        .clone()
-        .min()
-        .zip(sizes.max())
-        .filter(|(small, large)| fastest(*large) > fastest(*small));
-    let (small, large) =
-        ends.ok_or_else(|| refuse("it timed no transposes of two sizes on all its ranks"))?;
-    let peers = (ranks - 1) as f64;
-    let sent = (large - small) as f64 * peers * (inbound + outbound) as f64 / outbound as f64;
-    Ok((fastest(small) / (2.0 * peers), sent / (fastest(large) - fastest(small))))
-}
-
 impl Report {
     pub fn so_far(charts: &Charts, options: &Options, folder: &Path) -> Self {
         let (root, hosts) = (charts.get(&0).cloned().unwrap_or_default(), chart::hosts(charts));
         let mut stages = [Stage::LinksTimed, Stage::Joined].into_iter();
         Self {
-            folder: folder.into(),
+            folder: folder.display().to_string(),
             points: options.grid.points,
             fields: [options.fields.inbound, options.fields.outbound],
             library: root.library,
@@ -105,7 +73,7 @@ impl Report {
 
     /// Those of a later report begin with those of an earlier one.
     pub fn lines(&self) -> Vec<String> {
-        let mut lines = vec![format!("results    {}", self.folder.display())];
+        let mut lines = vec![format!("results    {}", self.folder)];
         if self.stage >= Stage::Joined {
             lines.extend(self.about_the_job());
         }
