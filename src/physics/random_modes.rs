@@ -53,13 +53,16 @@ pub struct RandomShells {
     pub width: f64,
     /// The last that an axis reaches. The corners beyond it hold only a few directions.
     last: usize,
+    /// The axes along which the flow does not vary.
+    is_thin: [bool; 3],
 }
 
 impl RandomShells {
     pub fn of(grid: &Grid) -> Self {
         let (width, along) = (grid.shell_width(), |axis| grid.highest_wavenumber(axis));
         let highest = grid.resolved_axes().map(along).fold(0.0, f64::max);
-        Self { width, last: (highest / width).round() as usize }
+        let is_thin = [X, Y, Z].map(|axis| grid.resolved_axes().all(|resolved| resolved != axis));
+        Self { width, last: (highest / width).round() as usize, is_thin }
     }
 
     /// Of shells 1 to `last`.
@@ -77,7 +80,8 @@ impl RandomShells {
     /// The place of a mode's shell among [`Self::wavenumbers`].
     fn place(self, wave: &Wave) -> Option<usize> {
         let shell = (wave.wavenumber() / self.width).round() as usize;
-        (1..=self.last).contains(&shell).then(|| shell - 1)
+        let is_allowed = wave.waves.iter().zip(self.is_thin).all(|(n, thin)| *n == 0 || !thin);
+        (is_allowed && (1..=self.last).contains(&shell)).then(|| shell - 1)
     }
 }
 
@@ -110,5 +114,34 @@ pub fn set_random_velocity(solver: &mut dyn Solver, grid: &Grid, seed: u64, ener
     for column in modes.columns() {
         modes.set_column(column, waves_in(column).flat_map(all_fields));
         comm.progress().beat();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::physics::{Equations, Problem};
+    use crate::simd::InstructionSet;
+    use crate::transport::threads::on_ranks;
+
+    #[test]
+    fn turbulence_does_not_vary_along_a_thin_axis() {
+        let (grid, wanted) = (Grid::periodic([10, 10, 4], [TAU; 3], [0.0; 3]), [0.1, 0.3, 0.2]);
+        on_ranks(1, |comm| {
+            let problem = Problem { grid: &grid, equations: &Equations::default() };
+            let mut solver = problem.solver(comm, InstructionSet::Baseline, 1).unwrap();
+            set_random_velocity(&mut *solver, &grid, 1, &wanted);
+            let mut shells = [0.0; 5];
+            solver.visit_modes(&mut |mode| {
+                let [x, y, z] = mode.waves.map(|n| n as f64);
+                let energy: f64 = mode.energy.iter().sum();
+                assert!(z == 0.0 || energy == 0.0, "{mode:?}");
+                shells[x.hypot(y).round() as usize] += energy;
+            });
+            assert!(
+                shells[1..].iter().zip(wanted).all(|(a, b)| (a - b).abs() < 1e-15),
+                "{shells:?}"
+            );
+        });
     }
 }
