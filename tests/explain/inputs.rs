@@ -67,6 +67,14 @@ fn raw_bytes_and_lines_that_ran_together_are_read() {
 }
 
 #[test]
+fn damaged_host_names_in_the_events_are_printed_as_text() {
+    let hosts = ["n".repeat(70_000), "n7\x1b[2J".into()];
+    let event = serde_json::json!({ "event": "incident", "kind": "stall", "suspect_hosts": hosts });
+    let text = Folder::with(&[("events.jsonl", &event.to_string())]).text(&["events.jsonl"]);
+    assert!(text.contains("host n7 [2J") && !text.contains('\x1b'));
+}
+
+#[test]
 fn no_message_of_an_endless_line_is_lost_or_counted_twice() {
     let report =
         explain(openib("n1", "n7").replace('\n', "\r").repeat(20_000) + "\n" + &ucx("n2", 70));

@@ -12,6 +12,8 @@ use crate::error::Result;
 
 const SHOWN_FINDINGS: usize = 8;
 const SHOWN_HOSTS: usize = 10;
+/// A longer name does not widen the column of hosts.
+const WIDEST_HOST: usize = 64;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -131,7 +133,7 @@ fn parties(finding: &Finding) -> String {
 
 fn host_lines(hosts: &[Involvement]) -> Vec<String> {
     let shown = &hosts[..hosts.len().min(SHOWN_HOSTS)];
-    let Some(width) = shown.iter().map(|host| host.host.len().max(4)).max() else {
+    let Some(width) = shown.iter().map(|host| host.host.len().clamp(4, WIDEST_HOST)).max() else {
         return Vec::new();
     };
     let mut lines = vec![format!("\n{:width$}  jobs     named  reported  named by", "host")];

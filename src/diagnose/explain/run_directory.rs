@@ -81,7 +81,8 @@ pub fn add_incidents(path: &Path, source: usize, sources: &mut Sources) -> io::R
     let Some(input) = sources.open(path)? else { return Ok(()) };
     for (line, number) in input.split(b'\n').zip(1..) {
         let line = line?;
-        let event: Event = serde_json::from_slice(&line).unwrap_or_default();
+        let mut event: Event = serde_json::from_slice(&line).unwrap_or_default();
+        event.suspect_hosts.iter_mut().for_each(|host| *host = printable(host.as_bytes()));
         let kind = match (&*event.event, &*event.kind) {
             ("incident", "crash") => Failure::RankDied,
             ("incident", "slow") => Failure::Slow,
