@@ -1,6 +1,7 @@
 import csv
 import fcntl
 import shutil
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -123,3 +124,11 @@ def test_events_leave_out_a_half_written_line(copy):
     assert [open_run(copy).events[end]["event"] for end in (0, -1)] == ["start", "end"]
     path.write_bytes(path.read_bytes()[:-9])
     assert open_run(copy).events[-1]["event"] == "checkpoint"
+
+
+def test_events_leave_out_damaged_lines_that_still_parse(taylor_green: Path, copy: Path) -> None:
+    path = copy / "events.jsonl"
+    last = path.read_text().splitlines()[-1]
+    with path.open("a") as events:
+        events.write(f"3\n{last.replace('status', 'statur')}\n{last.replace('date', 'dave')}\n")
+    assert open_run(copy).events == open_run(taylor_green).events

@@ -1,8 +1,11 @@
 import json
 import subprocess
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import WAKE
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -63,6 +66,15 @@ def test_the_wake_is_drawn_against_n_t_without_its_relaxation(plot, wake):
     free = table.where((table.time > 1.999) & (table.nt > 0), drop=True)
     assert 0 < free.sizes["time"] < table.sizes["time"]
     assert_array_equal(plot("wake", wake).axes[0].lines[0].get_xydata().T, [free.nt, free.defect])
+
+
+def test_a_wake_from_expressions_has_nothing_to_draw_at_step_0(
+    post: Callable[..., str], finished: Callable[..., Path]
+) -> None:
+    case = WAKE.replace("start = 2\nrelaxation = 0.1\n", "").replace('kind = "wake"', "{initial}")
+    initial = 'kind = "expression"\nu = "exp(-y^2 - z^2)"'
+    run = finished("own-wake", initial, case=case, flags=["--set", "time.steps=0"])
+    assert "no row after t = 0" in post("plot", "wake", run, exit_code=2)
 
 
 def test_a_wakes_relaxation_is_shaded_and_has_no_residual(plot, wake):

@@ -37,7 +37,7 @@ def suspects(incident: dict[str, Any]) -> str:
 
 def read_lease(path: Path) -> tuple[timedelta, bool]:
     """About how long the attempt has lived, and whether it still does."""
-    with suppress(FileNotFoundError, ValueError):
+    with suppress(FileNotFoundError, KeyError, TypeError, ValueError):
         lease = json.loads(path.read_bytes())
         is_fresh = time.time() - path.stat().st_mtime < LONGEST_SILENCE_SECONDS
         return timedelta(seconds=lease["renewals"]), is_fresh and not lease["released"]

@@ -10,6 +10,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+# What is read of each kind of event, besides its attempt and its date.
+EVENT_KEYS = {
+    "start": {"step", "ranks"},
+    "checkpoint": {"step"},
+    "warning": {"step", "message"},
+    "incident": {"step", "kind", "suspect_hosts", "confirmed", "verdict"},
+    "remedy": {"remedy"},
+    "end": {"step", "status"},
+}
+
 
 def whole_lines(path: Path) -> list[str]:
     # A row cut off in the middle of a number would still parse, so only its newline vouches for it.
@@ -48,6 +58,12 @@ def by_probe(table: xr.Dataset, points: Sequence[Sequence[float]]) -> xr.Dataset
     return xr.Dataset(variables, coords={**table.coords, "probe": numbers, **places})
 
 
+def is_event(entry: object) -> bool:
+    if not (isinstance(entry, dict) and isinstance(entry.get("event"), str)):
+        return False
+    return entry.keys() >= {"attempt", "date", *EVENT_KEYS.get(entry["event"], ())}
+
+
 def read_events(path: Path) -> list[dict[str, Any]]:
     """Like the solver, passes over a line that a crash has garbled."""
     events = []
@@ -55,4 +71,4 @@ def read_events(path: Path) -> list[dict[str, Any]]:
         for line in path.read_bytes().split(b"\n")[:-1]:
             with suppress(ValueError):
                 events.append(json.loads(line))
-    return events
+    return list(filter(is_event, events))

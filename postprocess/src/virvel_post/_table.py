@@ -87,6 +87,13 @@ def is_data(line: str) -> bool:
 
 
 def read_table(path: Path) -> Table:
+    try:
+        return parse_table(path)
+    except csv.Error as error:
+        raise ValueError(f"{path} is not a table: {error}") from error
+
+
+def parse_table(path: Path) -> Table:
     # Only comments and names can be in another encoding, and they may lose a letter.
     lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     bare = [COMMENT.split(line)[0] for line in lines]

@@ -24,8 +24,10 @@ def after_relaxation(run: Run, when: When) -> xr.Dataset:
     table = when.window(run.wake)
     rows = ~is_relaxing(table, run.case) & (table.time.values > 0)
     if not rows.any():
-        start = run.case["wake"]["start"]
-        raise NotWrittenError(f"the wake of {run.directory} relaxes until t = {start:g}")
+        if is_relaxing(table, run.case).all():
+            start = run.case["wake"]["start"]
+            raise NotWrittenError(f"the wake of {run.directory} relaxes until t = {start:g}")
+        raise NotWrittenError(f"the wake of {run.directory} has no row after t = 0")
     return table.isel(time=rows)
 
 
