@@ -12,6 +12,9 @@ pub const X: usize = 0;
 pub const Y: usize = 1;
 pub const Z: usize = 2;
 
+/// A rank's groups are stored in this many runs, so that one can travel while the next is computed.
+pub const TILES: usize = 2;
+
 /// Up to [`LANES`] columns that share a kz, where z is periodic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Group {
@@ -29,7 +32,7 @@ pub struct Layout {
     /// If so, the modes along z are the Legendre coefficients of all elements.
     pub has_walls: bool,
     /// Groups are dealt out this many at a time.
-    deal: usize,
+    pub deal: usize,
 }
 
 impl Layout {
@@ -87,6 +90,15 @@ impl Layout {
     pub fn groups(&self, rank: usize) -> Range<usize> {
         let deals = share(self.group_count() / self.deal, self.ranks, rank);
         deals.start * self.deal..deals.end * self.deal
+    }
+
+    /// Places among a rank's stored groups. A single rank has one tile, since nothing travels.
+    pub fn tiles(&self, rank: usize) -> [Range<usize>; TILES] {
+        let (deals, count) = (self.groups(rank).len() / self.deal, TILES.min(self.ranks));
+        std::array::from_fn(|tile| {
+            let own = if tile < count { share(deals, count, tile) } else { deals..deals };
+            own.start * self.deal..own.end * self.deal
+        })
     }
 
     /// A rank's groups in the order in which it stores them: kz fastest, so that the transform

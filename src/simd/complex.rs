@@ -2,8 +2,10 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use num_complex::Complex64;
+
 use super::Vector;
-use crate::block::Block;
+use crate::block::{Block, LANES, Lanes};
 
 #[derive(Clone, Copy)]
 pub struct Complex<V> {
@@ -26,6 +28,23 @@ impl<V: Vector> Complex<V> {
     pub fn store(self, block: &mut Block, part: usize) {
         self.re.store(&mut block.re, part);
         self.im.store(&mut block.im, part);
+    }
+
+    #[inline(always)]
+    pub fn load_interleaved(values: &[Complex64; LANES], part: usize) -> Self {
+        let halves: &[Lanes; 2] = bytemuck::must_cast_ref(values);
+        let (low, high) = (2 * part, 2 * part + 1);
+        let [re, im] = V::load(&halves[low / V::PARTS], low % V::PARTS)
+            .unzip(V::load(&halves[high / V::PARTS], high % V::PARTS));
+        Self { re, im }
+    }
+
+    #[inline(always)]
+    pub fn store_interleaved(self, values: &mut [Complex64; LANES], part: usize) {
+        let halves: &mut [Lanes; 2] = bytemuck::must_cast_mut(values);
+        for (at, vector) in (2 * part..).zip(self.re.zip(self.im)) {
+            vector.store(&mut halves[at / V::PARTS], at % V::PARTS);
+        }
     }
 
     /// With the widest moves, which an assignment would not use.
@@ -103,5 +122,37 @@ impl<V: Vector> Mul<V> for Complex<V> {
     #[inline(always)]
     fn mul(self, factor: V) -> Self {
         Self { re: self.re * factor, im: self.im * factor }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::{InstructionSet, Kernel};
+
+    struct ThereAndBack([Complex64; LANES]);
+
+    impl Kernel for ThereAndBack {
+        type Output = (Block, [Complex64; LANES]);
+
+        #[inline(always)]
+        fn run<V: Vector>(self) -> Self::Output {
+            let (mut block, mut back) = (Block::ZERO, [Complex64::ZERO; LANES]);
+            for part in 0..V::PARTS {
+                let value = Complex::<V>::load_interleaved(&self.0, part);
+                value.store(&mut block, part);
+                value.store_interleaved(&mut back, part);
+            }
+            (block, back)
+        }
+    }
+
+    #[test]
+    fn interleaved_values_keep_their_lanes() {
+        let values = std::array::from_fn(|lane| Complex64::new(lane as f64, 10.0 + lane as f64));
+        let block = Block { re: values.map(|value| value.re), im: values.map(|value| value.im) };
+        for instructions in InstructionSet::available() {
+            assert_eq!(instructions.run(ThereAndBack(values)), (block, values));
+        }
     }
 }

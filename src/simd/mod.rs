@@ -1,6 +1,7 @@
 //! Vector arithmetic from one generic source, with the instruction set picked at run time.
 
 mod complex;
+mod peak;
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -8,6 +9,7 @@ mod x86;
 use std::ops::{Add, Div, Mul, Sub};
 
 pub use complex::Complex;
+pub use peak::Peak;
 use serde::{Deserialize, Serialize};
 
 use crate::block::{LANES, Lanes};
@@ -31,6 +33,12 @@ pub trait Vector:
     fn max(self, other: Self) -> Self;
     /// Transposes the square that the first `WIDTH` rows form.
     fn transpose(rows: &mut [Self; LANES]);
+    /// The numbers of both in turn, this one's first.
+    fn zip(self, other: Self) -> [Self; 2];
+    /// The reverse of [`Self::zip`].
+    fn unzip(self, other: Self) -> [Self; 2];
+    /// Asks for the cache line at an address, which need not be valid.
+    fn prefetch(address: usize);
 }
 
 /// A loop to be compiled once for each instruction set.
@@ -58,6 +66,10 @@ impl InstructionSet {
     /// Those that this CPU has, slowest first.
     pub fn available() -> Vec<Self> {
         Self::ALL.into_iter().filter(|set| set.is_available()).collect()
+    }
+
+    pub fn fastest() -> Self {
+        Self::available().pop().expect("every CPU has the baseline")
     }
 
     pub fn name(self) -> &'static str {

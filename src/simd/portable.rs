@@ -73,4 +73,18 @@ impl Vector for Pair {
     fn transpose(rows: &mut [Self; LANES]) {
         (rows[0].1, rows[1].0) = (rows[1].0, rows[0].1);
     }
+
+    #[inline(always)]
+    fn zip(self, other: Self) -> [Self; 2] {
+        [Self(self.0, other.0), Self(self.1, other.1)]
+    }
+
+    #[inline(always)]
+    fn unzip(self, other: Self) -> [Self; 2] {
+        self.zip(other)
+    }
+
+    /// Stable Rust has no portable form of it.
+    #[inline(always)]
+    fn prefetch(_address: usize) {}
 }

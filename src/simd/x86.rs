@@ -93,6 +93,32 @@ impl Vector for Avx2 {
             rows[3] = Self(_mm256_permute2f128_pd::<0x31>(odd_ab, odd_cd));
         }
     }
+
+    #[inline(always)]
+    fn zip(self, Self(b): Self) -> [Self; 2] {
+        // SAFETY: the CPU has the instructions.
+        unsafe {
+            let (even, odd) = (_mm256_unpacklo_pd(self.0, b), _mm256_unpackhi_pd(self.0, b));
+            let low = _mm256_permute2f128_pd::<0x20>(even, odd);
+            [Self(low), Self(_mm256_permute2f128_pd::<0x31>(even, odd))]
+        }
+    }
+
+    #[inline(always)]
+    fn unzip(self, Self(b): Self) -> [Self; 2] {
+        // SAFETY: the CPU has the instructions.
+        unsafe {
+            let even = _mm256_permute2f128_pd::<0x20>(self.0, b);
+            let odd = _mm256_permute2f128_pd::<0x31>(self.0, b);
+            [Self(_mm256_unpacklo_pd(even, odd)), Self(_mm256_unpackhi_pd(even, odd))]
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch(address: usize) {
+        // SAFETY: the CPU has the instruction, which faults on no address and changes no memory.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(address)) }
+    }
 }
 
 impl Vector for Avx512 {
@@ -139,5 +165,37 @@ impl Vector for Avx512 {
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn zip(self, other: Self) -> [Self; 2] {
+        [
+            self.pick(other, [0, 8, 1, 9, 2, 10, 3, 11]),
+            self.pick(other, [4, 12, 5, 13, 6, 14, 7, 15]),
+        ]
+    }
+
+    #[inline(always)]
+    fn unzip(self, other: Self) -> [Self; 2] {
+        [
+            self.pick(other, [0, 2, 4, 6, 8, 10, 12, 14]),
+            self.pick(other, [1, 3, 5, 7, 9, 11, 13, 15]),
+        ]
+    }
+
+    #[inline(always)]
+    fn prefetch(address: usize) {
+        Avx2::prefetch(address);
+    }
+}
+
+impl Avx512 {
+    /// From the sixteen numbers of both.
+    #[inline(always)]
+    fn pick(self, other: Self, places: [i64; LANES]) -> Self {
+        // SAFETY: the CPU has the instructions, and the load reads the eight places.
+        Self(unsafe {
+            _mm512_permutex2var_pd(self.0, _mm512_loadu_epi64(places.as_ptr()), other.0)
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::layout::Layout;
+use crate::progress::Progress;
 use crate::simd::InstructionSet;
 use crate::sys::team::Team;
 use crate::transport::Comm;
@@ -33,26 +34,6 @@ impl Exchange {
         threads.min(layout.planes(rank).len())
     }
 
-    /// Takes what the columns sent to the planes, visits each on one of the threads, and takes
-    /// their output back. The results come in the order of the planes.
-    pub(super) fn share_planes<S: Send, R: Send>(
-        &mut self,
-        fields: Fields,
-        scratch: &mut [S],
-        visit: impl Fn(&mut S, usize, PlaneRows) -> R + Sync,
-    ) -> Vec<R> {
-        let (Self { comm, team, transposer, .. }, mut results) = (self, Vec::new());
-        let progress = comm.progress();
-        transposer.round_trip_in_batches(fields, team.size(), |batch| {
-            results.extend(team.map(scratch, batch.into_iter(), |own, (index, rows)| {
-                progress.beat();
-                (index, visit(own, index, rows))
-            }));
-        });
-        results.sort_by_key(|(index, _)| *index);
-        results.into_iter().map(|(_, result)| result).collect()
-    }
-
     /// Moves fields and does nothing else.
     pub fn carry(&mut self, fields: Fields) {
         self.transposer.round_trip(fields, |_, _| {});
@@ -72,4 +53,20 @@ impl Exchange {
     pub fn planes(&self) -> std::ops::Range<usize> {
         self.layout.planes(self.comm.rank())
     }
+}
+
+/// Visits each plane of a batch on one of the threads, and gives the results in their order.
+pub(super) fn share_batch<S: Send, R: Send>(
+    team: &Team,
+    progress: &Progress,
+    scratch: &mut [S],
+    batch: Vec<(usize, PlaneRows)>,
+    visit: impl Fn(&mut S, usize, PlaneRows) -> R + Sync,
+) -> impl Iterator<Item = R> {
+    let mut results = team.map(scratch, batch.into_iter(), |own, (index, rows)| {
+        progress.beat();
+        (index, visit(own, index, rows))
+    });
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result)
 }

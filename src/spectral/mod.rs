@@ -18,11 +18,11 @@ pub mod walls;
 pub use column::Column;
 pub use exact_sum::ExactSum;
 pub use exchange::Exchange;
-pub use modes::ModePass;
 pub use plane::{Outlet, Plane};
 pub use spectrum::Spectrum;
 
 use self::column::{ColumnScratch, across};
+use self::exchange::share_batch;
 use self::plane::PlaneScratch;
 use crate::block::Block;
 use crate::error::Result;
@@ -31,7 +31,7 @@ use crate::progress::Phase;
 use crate::simd::InstructionSet;
 use crate::sys::team::Team;
 use crate::transport::Comm;
-use crate::transpose::{Fields, Transposer};
+use crate::transpose::{Columns, Fields, Passes, Transposer, Work};
 
 /// The columns go in more pieces than there are threads, so that a slow one holds up no other.
 const PIECES_PER_HELPER: usize = 7;
@@ -91,46 +91,70 @@ impl Transform {
         self.planes[0].in_line_order(along_x, along_z)
     }
 
-    /// Visits each group with its item on one of the threads. The results come in no fixed order.
-    pub fn share_columns<W: Send, R: Send>(
+    /// Visits each group with its item, and each plane, on one of the threads. The groups' results
+    /// come in no fixed order, and the planes' in theirs.
+    pub fn share<W: Send, C: Send, P: Send>(
         &mut self,
+        passes: Passes,
         mut items: impl Iterator<Item = W> + Send,
-        visit: impl Fn(&mut Column, W) -> R + Sync,
-    ) -> Vec<R> {
-        let Exchange { comm, team, transposer, .. } = &mut self.exchange;
-        let (progress, groups) = (comm.progress(), &self.groups);
-        let _phase = progress.enter(Phase::Spectral);
-        let each = groups.len().div_ceil(1 + PIECES_PER_HELPER * (team.size() - 1)).max(1);
-        let pieces = across(transposer.column_rows().into_iter(), each).zip((0..).step_by(each));
-        let pieces = pieces.map(|piece| (piece, items.by_ref().take(each).collect::<Vec<_>>()));
-        let results = team.map(&mut self.columns, pieces, |own, ((mut rows, first), items)| {
-            let visit = |(place, item)| {
-                progress.beat();
-                visit(&mut own.unit(first + place, groups[first + place], &mut rows, place), item)
-            };
-            items.into_iter().enumerate().map(visit).collect::<Vec<_>>()
+        on_column: impl Fn(&mut Column, W) -> C + Sync,
+        on_plane: impl Fn(&mut Plane) -> P + Sync,
+    ) -> (Vec<C>, Vec<P>) {
+        let Self { exchange: Exchange { comm, team, transposer, .. }, groups, columns, planes } =
+            self;
+        let (progress, mut results) = (comm.progress(), (Vec::new(), Vec::new()));
+        transposer.run(passes, team.size(), &mut |work| match work {
+            Work::Columns(Columns { groups: indices, rows }) => {
+                let each = indices.len().div_ceil(1 + PIECES_PER_HELPER * (team.size() - 1));
+                let pieces = across(rows.into_iter(), each).zip(indices.step_by(each)).map(
+                    |(rows, first)| (items.by_ref().take(rows[0].len()).collect(), rows, first),
+                );
+                let done =
+                    team.map(columns, pieces, |own, (items, mut rows, first): (Vec<W>, _, _)| {
+                        let visit = |(place, item)| {
+                            progress.beat();
+                            let index: usize = first + place;
+                            on_column(&mut own.unit(index, groups[index], &mut rows, place), item)
+                        };
+                        items.into_iter().enumerate().map(visit).collect::<Vec<_>>()
+                    });
+                results.0.extend(done.into_iter().flatten());
+            }
+            Work::Planes(batch) => {
+                results.1.extend(share_batch(team, progress, planes, batch, |own, index, rows| {
+                    on_plane(&mut own.unit(index, rows))
+                }));
+            }
         });
-        results.into_iter().flatten().collect()
+        results
     }
 
-    /// [`Self::visit_planes`] on all threads. The results come in the order of the planes.
+    pub fn share_columns<W: Send>(
+        &mut self,
+        items: impl Iterator<Item = W> + Send,
+        visit: impl Fn(&mut Column, W) + Sync,
+    ) {
+        self.share(Passes::Columns, items, visit, |_| ());
+    }
+
+    /// [`Self::visit_planes`] on all threads.
     pub fn share_planes<R: Send>(
         &mut self,
         fields: Fields,
         visit: impl Fn(&mut Plane) -> R + Sync,
     ) -> Vec<R> {
-        self.exchange.share_planes(fields, &mut self.planes, |own, index, rows| {
-            visit(&mut own.unit(index, rows))
-        })
+        self.share(Passes::Planes(fields), std::iter::empty(), |_, ()| (), visit).1
     }
 
     pub fn visit_columns(&mut self, mut visit: impl FnMut(&mut Column)) {
-        let _phase = self.exchange.comm.progress().enter(Phase::Spectral);
-        let mut rows = self.exchange.transposer.column_rows();
-        for (index, group) in self.groups.iter().enumerate() {
-            visit(&mut self.columns[0].unit(index, *group, &mut rows, index));
-            self.exchange.comm.progress().beat();
-        }
+        let Exchange { comm, transposer, .. } = &mut self.exchange;
+        let _phase = comm.progress().enter(Phase::Spectral);
+        transposer.visit_columns(|Columns { groups, mut rows }| {
+            for (place, index) in groups.enumerate() {
+                visit(&mut self.columns[0].unit(index, self.groups[index], &mut rows, place));
+                comm.progress().beat();
+            }
+        });
     }
 
     /// Takes what the columns sent to the planes, visits each, and takes their output back.
@@ -151,8 +175,8 @@ impl Transform {
 /// The fastest instruction set that every rank has, and if possible one that gives the same bits
 /// as `earlier`.
 pub fn common_instructions(comm: &Comm, earlier: Option<InstructionSet>) -> InstructionSet {
-    let fastest = comm.gather(InstructionSet::available().pop()).into_iter().flatten().min();
-    let fastest = fastest.expect("every CPU has the baseline");
+    let fastest =
+        comm.gather(InstructionSet::fastest()).into_iter().min().expect("there is a rank");
     earlier
         .filter(|earlier| !earlier.gives_same_bits_as(fastest))
         .map_or(fastest, |earlier| earlier.min(fastest))

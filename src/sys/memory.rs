@@ -27,10 +27,11 @@ impl Pages {
             Error::input(format!("cannot allocate {}: {cause}", ByteSize(bytes as u64)))
         })?;
         let start = map.as_ptr().align_offset(HUGE_PAGE);
-        // Only a hint, and not for small arrays, which a huge page would multiply in size.
+        // Only hints. The tail stays on small pages, since a huge one would round the array up.
         #[cfg(target_os = "linux")]
-        if bytes >= HUGE_PAGE / 2 {
-            let _ = map.advise(memmap2::Advice::HugePage);
+        {
+            let _ = map.advise(memmap2::Advice::NoHugePage);
+            let _ = map.advise_range(memmap2::Advice::HugePage, start, bytes - bytes % HUGE_PAGE);
         }
         Ok(Self { map, start, bytes })
     }

@@ -17,6 +17,9 @@ const POLLS_BEFORE_YIELDING: u64 = 16;
 const LOST_CORE: Duration = Duration::from_millis(1);
 const CROWDED_SPELL: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_micros(20);
+/// A poll that takes longer has probably moved data.
+const EMPTY_POLL: Duration = Duration::from_micros(10);
+const MOST_BUSY_POLLS: usize = 8;
 
 /// Owns an array and checks, as it runs, that no part of it is both in transit and in use.
 /// `Label` tells the owner which transfer has finished.
@@ -80,6 +83,17 @@ impl<Label> Mailbox<Label> {
     }
 
     /// Drives the transfers without waiting, and gives the labels of those that have finished.
+    /// A poll moves only one fragment of a message, so it polls for as long as that is work.
+    pub fn drive(&mut self) -> Vec<Label> {
+        for _ in 0..MOST_BUSY_POLLS {
+            let (start, labels) = (Instant::now(), self.poll());
+            if !labels.is_empty() || start.elapsed() < EMPTY_POLL {
+                return labels;
+            }
+        }
+        Vec::new()
+    }
+
     pub fn poll(&mut self) -> Vec<Label> {
         let shared = &self.comm.0;
         shared.progress.inside_mpi(|| shared.transport.poll(&mut self.tickets));

@@ -7,13 +7,13 @@ mod strategy;
 mod tests;
 mod tuner;
 mod whole;
-
-use std::ops::Range;
+mod work;
 
 use pipelined::{Chunk, Pipeline};
 use regions::{Region, Regions};
 pub use strategy::{SMALLEST_CHUNK, Strategy, Transpose, Window};
 pub use tuner::tune;
+pub use work::{Columns, PlaneRows, Work};
 
 use crate::block::Block;
 use crate::error::Result;
@@ -29,8 +29,15 @@ pub struct Fields {
     pub outbound: usize,
 }
 
-/// One plane: for each rank and then each field, a row with that rank's groups.
-pub type PlaneRows<'a> = Vec<&'a mut [Block]>;
+/// What a call of [`Transposer::run`] does.
+#[derive(Clone, Copy, Debug)]
+pub enum Passes {
+    Columns,
+    /// Brings fields to the planes, works on those, and takes fields back.
+    Planes(Fields),
+    /// One after the other, which lets the first columns travel while the last are computed.
+    Both(Fields),
+}
 
 /// The exchange buffer. Passes read and write it in place, on either side.
 pub struct Transposer {
@@ -51,77 +58,67 @@ impl Transposer {
         Regions::estimate_blocks(layout, rank, fields) * Block::BYTES as f64
     }
 
-    /// For each field and then each y, a row with this rank's groups.
-    pub fn column_rows(&mut self) -> Vec<&mut [Block]> {
-        let mut ranges = Vec::new();
-        for field in 0..self.regions.fields {
-            for region in &self.regions.column_side {
-                ranges.extend((0..region.planes).map(|plane| region.rows(field, plane..plane + 1)));
-            }
+    /// Visits all of this rank's groups, in order.
+    pub fn visit_columns(&mut self, mut visit: impl FnMut(Columns)) {
+        for tile in self.regions.tiles().iter().filter(|tile| !tile.is_empty()) {
+            visit(work::columns(&self.regions, &mut self.mailbox, tile.clone()));
         }
-        self.mailbox.slices(&ranges)
     }
 
     /// `plane` counts from this rank's first.
     pub fn plane_rows(&mut self, plane: usize) -> PlaneRows<'_> {
-        plane_rows(&self.regions, &mut self.mailbox, plane..plane + 1).remove(0).1
+        work::planes(&self.regions, &mut self.mailbox, plane..plane + 1).remove(0).1
     }
 
     /// Brings fields to the planes, calls `compute` on each plane, and takes fields back.
     pub fn round_trip(&mut self, fields: Fields, mut compute: impl FnMut(usize, PlaneRows)) {
-        self.round_trip_in_batches(fields, 1, |batch| {
-            batch.into_iter().for_each(|(plane, rows)| compute(plane, rows));
+        self.run(Passes::Planes(fields), 1, &mut |work| {
+            if let Work::Planes(batch) = work {
+                batch.into_iter().for_each(|(plane, rows)| compute(plane, rows));
+            }
         });
     }
 
-    /// The same with several planes in each call: `threads` of them if that lets transfers
-    /// overlap with computing, and otherwise all.
-    pub fn round_trip_in_batches(
-        &mut self,
-        fields: Fields,
-        threads: usize,
-        mut compute: impl FnMut(Vec<(usize, PlaneRows)>),
-    ) {
-        let Self { strategy, regions, mailbox } = self;
-        assert!(fields.inbound.max(fields.outbound) <= regions.fields);
-        let (rank, progress) = (mailbox.comm().rank(), mailbox.comm().progress().clone());
-        let _phase = progress.enter(Phase::Transpose);
-        let mut visit = |mailbox: &mut Mailbox<Chunk>, planes| {
-            let _phase = progress.enter(Phase::Physical);
-            compute(plane_rows(regions, mailbox, planes));
+    /// Hands out the groups and then the planes, each in order: enough at a time for `threads`
+    /// if that lets transfers overlap with computing, and otherwise all.
+    pub fn run(&mut self, passes: Passes, threads: usize, compute: &mut dyn FnMut(Work)) {
+        let progress = self.mailbox.comm().progress().clone();
+        let mut compute = |work: Work| {
+            let is_columns = matches!(work, Work::Columns(_));
+            let _phase = progress.enter(if is_columns { Phase::Spectral } else { Phase::Physical });
+            compute(work);
         };
-        let exchange: fn(&mut Mailbox<Chunk>, &[Region], &[Region], usize) = match *strategy {
+        let (has_columns, fields) = match passes {
+            Passes::Columns => return self.visit_columns(|part| compute(Work::Columns(part))),
+            Passes::Planes(fields) => (false, fields),
+            Passes::Both(fields) => (true, fields),
+        };
+        assert!(fields.inbound.max(fields.outbound) <= self.regions.fields);
+        let _phase = progress.enter(Phase::Transpose);
+        let rank = self.mailbox.comm().rank();
+        let exchange: fn(&mut Mailbox<Chunk>, &[Region], &[Region], usize) = match self.strategy {
             Strategy::Alltoall => whole::alltoall,
             Strategy::Pairwise => whole::pairwise,
             Strategy::Pipelined(window) => {
-                return Pipeline::new(regions, rank, fields, window).run(mailbox, threads, visit);
+                let pipeline = Pipeline::new(&self.regions, rank, fields, has_columns, window);
+                return pipeline.run(&mut self.mailbox, threads, &mut compute);
             }
         };
+        if has_columns {
+            self.visit_columns(|part| compute(Work::Columns(part)));
+        }
+        let Self { regions, mailbox, .. } = self;
         if fields.inbound > 0 {
             exchange(mailbox, &regions.column_side, &regions.plane_side, fields.inbound);
         }
         let planes = regions.plane_side[rank].planes;
         // One thread takes a plane at a time, so that each counts as progress.
         let each = if threads == 1 { 1 } else { planes.max(1) };
-        (0..planes).step_by(each).for_each(|first| visit(mailbox, first..first + each));
+        for first in (0..planes).step_by(each) {
+            compute(Work::Planes(work::planes(regions, mailbox, first..first + each)));
+        }
         if fields.outbound > 0 {
             exchange(mailbox, &regions.plane_side, &regions.column_side, fields.outbound);
         }
     }
-}
-
-fn plane_rows<'a>(
-    regions: &Regions,
-    mailbox: &'a mut Mailbox<Chunk>,
-    planes: Range<usize>,
-) -> Vec<(usize, PlaneRows<'a>)> {
-    let mut ranges = Vec::new();
-    for plane in planes.clone() {
-        for region in &regions.plane_side {
-            ranges.extend((0..regions.fields).map(|field| region.rows(field, plane..plane + 1)));
-        }
-    }
-    let (mut rows, each) =
-        (mailbox.slices(&ranges).into_iter(), regions.plane_side.len() * regions.fields);
-    planes.map(|plane| (plane, rows.by_ref().take(each).collect())).collect()
 }

@@ -1,19 +1,25 @@
-//! The strategy that computes on planes while later ones arrive and earlier ones leave.
+//! The strategy that computes while data travels: on the second tile of columns while the first
+//! leaves, and on planes while later ones arrive and earlier ones leave.
 //!
-//! It cannot deadlock. Between two ranks, both take the chunks in one order: all inbound ones,
-//! then all outbound ones. The next inbound receive from every peer is always open. An outbound
-//! receive waits only for inbound sends that the peer has received before it sends that chunk.
+//! It cannot deadlock. Computing columns waits for nothing. Between two ranks, both take the
+//! chunks in one order: all inbound ones, then all outbound ones. The next inbound receive from
+//! every peer is always open. An outbound receive waits only for the columns, and for inbound
+//! sends that the peer has received before it sends that chunk.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::regions::{Region, Regions};
+use super::work::{self, Work};
 use super::{Fields, Window};
 use crate::block::Block;
+use crate::layout::TILES;
 use crate::transport::{Mailbox, Transfer};
 
 /// A region's planes go in at least this many bands, so that computing can start early.
 const FEWEST_BANDS: usize = 8;
+/// MPI moves data only while it is called, so a later tile is computed in up to this many pieces.
+const PIECES: usize = 16;
 
 /// One message.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +29,8 @@ pub struct Chunk {
     blocks: Range<usize>,
     /// The planes that it touches, counted within its region.
     planes: Range<usize>,
+    /// How many of its region's groups must be computed before it leaves.
+    groups: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -34,23 +42,26 @@ enum Leg {
     OutboundReceive,
 }
 
-/// Cuts a region into messages. Both ends cut alike, since their regions have one shape.
+/// Cuts a region into messages, in the order of their tiles.
 fn cut(region: &Region, fields: usize, most: usize, peer: usize, leg: Leg) -> Vec<Chunk> {
     let mut chunks = Vec::new();
-    let mut add = |blocks: Range<usize>, planes: Range<usize>| {
+    let mut add = |blocks: Range<usize>, planes: Range<usize>, groups: usize| {
         for start in blocks.clone().step_by(most) {
             let blocks = start..blocks.end.min(start + most);
-            chunks.push(Chunk { peer, leg, blocks, planes: planes.clone() });
+            chunks.push(Chunk { peer, leg, blocks, planes: planes.clone(), groups });
         }
     };
     if region.fields(fields).len() <= most {
-        add(region.fields(fields), 0..region.planes);
+        add(region.fields(fields), 0..region.planes, region.groups());
     } else {
-        let band = (most / region.groups).clamp(1, region.planes.div_ceil(FEWEST_BANDS));
-        for first in (0..region.planes).step_by(band) {
-            let planes = first..region.planes.min(first + band);
-            for field in 0..fields {
-                add(region.rows(field, planes.clone()), planes.clone());
+        let band = (most / region.tiles[0].len()).clamp(1, region.planes.div_ceil(FEWEST_BANDS));
+        for tile in 0..TILES {
+            for first in (0..region.planes).step_by(band) {
+                let (planes, groups) =
+                    (first..region.planes.min(first + band), &region.tiles[tile]);
+                for field in 0..fields {
+                    add(region.rows(field, tile, planes.clone()), planes.clone(), groups.end);
+                }
             }
         }
     }
@@ -58,7 +69,8 @@ fn cut(region: &Region, fields: usize, most: usize, peer: usize, leg: Leg) -> Ve
 }
 
 /// One round trip, from columns to planes and back.
-pub struct Pipeline {
+pub struct Pipeline<'a> {
+    regions: &'a Regions,
     in_flight: usize,
     sends: VecDeque<Chunk>,
     open_sends: usize,
@@ -67,7 +79,9 @@ pub struct Pipeline {
     to_look_at: Vec<usize>,
     /// For each of this rank's planes, the chunks that have yet to arrive.
     missing: Vec<usize>,
-    computed: usize,
+    /// The groups that have yet to be computed.
+    groups: Range<usize>,
+    computed_planes: usize,
 }
 
 struct Peer {
@@ -77,9 +91,22 @@ struct Peer {
     unsent: Vec<usize>,
 }
 
-impl Pipeline {
-    pub fn new(regions: &Regions, rank: usize, fields: Fields, window: Window) -> Self {
+impl<'a> Pipeline<'a> {
+    pub fn new(
+        regions: &'a Regions,
+        rank: usize,
+        fields: Fields,
+        has_columns: bool,
+        window: Window,
+    ) -> Self {
         let (size, most) = (regions.column_side.len(), window.chunk_size / Block::BYTES);
+        // Chunks go as they become ready. Both ends order them alike, their regions being twins.
+        let turn = |chunk: &Chunk| match chunk.leg {
+            Leg::InboundSend | Leg::InboundReceive => {
+                (if has_columns { chunk.groups } else { 0 }, chunk.planes.start)
+            }
+            Leg::OutboundSend | Leg::OutboundReceive => (0, chunk.planes.end),
+        };
         let chunks = |peer: usize, leg| {
             let (region, fields) = match leg {
                 Leg::InboundSend => (&regions.column_side[peer], fields.inbound),
@@ -87,14 +114,17 @@ impl Pipeline {
                 Leg::OutboundSend => (&regions.plane_side[peer], fields.outbound),
                 Leg::OutboundReceive => (&regions.column_side[peer], fields.outbound),
             };
-            cut(region, if peer == rank { 0 } else { fields }, most, peer, leg)
+            let mut chunks = cut(region, if peer == rank { 0 } else { fields }, most, peer, leg);
+            chunks.sort_by_key(turn);
+            chunks
         };
-        // Each rank starts with its neighbour, so that no rank is everyone's first target.
-        let to_all = |leg| (1..size).flat_map(|shift| chunks((rank + shift) % size, leg)).collect();
-        let [mut inbound, mut outbound]: [Vec<_>; 2] =
-            [Leg::InboundSend, Leg::OutboundSend].map(to_all);
-        inbound.sort_by_key(|chunk| chunk.planes.start);
-        outbound.sort_by_key(|chunk| chunk.planes.end);
+        let [inbound, outbound] = [Leg::InboundSend, Leg::OutboundSend].map(|leg| {
+            // Each rank starts with its neighbour, so that no rank is everyone's first target.
+            let mut all: Vec<_> =
+                (1..size).flat_map(|shift| chunks((rank + shift) % size, leg)).collect();
+            all.sort_by_key(turn);
+            all
+        });
 
         let mut missing = vec![0; regions.plane_side[rank].planes];
         let mut peers = Vec::new();
@@ -111,34 +141,41 @@ impl Pipeline {
         for chunk in &inbound {
             chunk.planes.clone().for_each(|plane| peers[chunk.peer].unsent[plane] += 1);
         }
+        let groups = regions.column_side[rank].groups();
         Self {
+            regions,
             in_flight: window.in_flight,
             sends: inbound.into_iter().chain(outbound).collect(),
             open_sends: 0,
             peers,
             to_look_at: (0..size).collect(),
             missing,
-            computed: 0,
+            groups: if has_columns { 0..groups } else { groups..groups },
+            computed_planes: 0,
         }
     }
 
-    /// Calls `compute` on each `batch` of planes in turn, as soon as they have arrived.
+    /// Computes the columns, and then `threads` planes at a time as soon as they have arrived.
     pub fn run(
         mut self,
         mailbox: &mut Mailbox<Chunk>,
-        batch: usize,
-        mut compute: impl FnMut(&mut Mailbox<Chunk>, Range<usize>),
+        threads: usize,
+        compute: &mut dyn FnMut(Work),
     ) {
         loop {
             self.start_transfers(mailbox);
-            let mut finished = mailbox.poll();
+            let mut finished = mailbox.drive();
             if finished.is_empty() {
-                let next = self.computed..self.missing.len().min(self.computed + batch);
-                if !next.is_empty() && self.missing[next.clone()].iter().all(|chunks| *chunks == 0)
-                {
-                    self.computed = next.end;
-                    compute(mailbox, next);
-                } else if next.is_empty() && mailbox.is_idle() {
+                let planes = self.missing.len().min(self.computed_planes + threads);
+                let planes = self.computed_planes..planes;
+                let are_here = self.missing[planes.clone()].iter().all(|chunks| *chunks == 0);
+                if !self.groups.is_empty() {
+                    let groups = self.take_groups(threads);
+                    compute(Work::Columns(work::columns(self.regions, mailbox, groups)));
+                } else if !planes.is_empty() && are_here {
+                    self.computed_planes = planes.end;
+                    compute(Work::Planes(work::planes(self.regions, mailbox, planes)));
+                } else if planes.is_empty() && mailbox.is_idle() {
                     return;
                 } else {
                     finished = mailbox.wait();
@@ -148,13 +185,27 @@ impl Pipeline {
         }
     }
 
+    /// The rest of a tile, or a piece of it while there are sends to drive.
+    fn take_groups(&mut self, threads: usize) -> Range<usize> {
+        let start = self.groups.start;
+        let tile = self.regions.tiles().iter().find(|tile| start < tile.end).expect("one is left");
+        let piece = tile.len().div_ceil(PIECES).next_multiple_of(self.regions.deal * threads);
+        self.groups.start =
+            if self.open_sends > 0 { tile.end.min(start + piece) } else { tile.end };
+        if self.groups.is_empty() {
+            self.to_look_at.extend(0..self.peers.len());
+        }
+        start..self.groups.start
+    }
+
     fn start_transfers(&mut self, mailbox: &mut Mailbox<Chunk>) {
         for index in self.to_look_at.drain(..) {
             let peer = &mut self.peers[index];
             while let Some(chunk) = peer.receives.front()
                 && peer.open_receives < self.in_flight
                 && (chunk.leg == Leg::InboundReceive
-                    || peer.unsent[chunk.planes.clone()].iter().all(|sends| *sends == 0))
+                    || self.groups.is_empty()
+                        && peer.unsent[chunk.planes.clone()].iter().all(|sends| *sends == 0))
             {
                 mailbox.start(
                     Transfer::Receive { peer: index, blocks: chunk.blocks.clone() },
@@ -166,7 +217,10 @@ impl Pipeline {
         }
         while let Some(chunk) = self.sends.front()
             && self.open_sends < self.in_flight
-            && (chunk.leg == Leg::InboundSend || chunk.planes.end <= self.computed)
+            && match chunk.leg {
+                Leg::InboundSend => chunk.groups <= self.groups.start,
+                _ => chunk.planes.end <= self.computed_planes,
+            }
         {
             mailbox.start(
                 Transfer::Send { peer: chunk.peer, blocks: chunk.blocks.clone() },

@@ -5,6 +5,8 @@ use crate::layout::Y;
 use crate::transport::threads::{Traffic, on_ranks};
 
 const ROOM: usize = 4;
+/// Inbound and outbound fields. Each is tried after a column pass, and then together with one.
+const TRIPS: [(usize, usize); 4] = [(3, 4), (4, 1), (0, 2), (2, 0)];
 
 /// A block that says where it belongs, and on which leg of the trip it is.
 fn label(leg: usize, field: usize, y: usize, group: usize) -> Block {
@@ -18,32 +20,54 @@ fn check_round_trips(layout: Layout, strategy: Strategy) -> Traffic {
         let (rank, all_planes) = (comm.rank(), layout.points[Y]);
         let mut transposer = Transposer::new(comm, &layout, ROOM, strategy).unwrap();
         assert_eq!(transposer.regions.blocks as f64, Regions::estimate_blocks(&layout, rank, ROOM));
-        for (trip, (inbound, outbound)) in [(3, 4), (4, 1), (0, 2), (2, 0)].into_iter().enumerate()
-        {
+        for (trip, (inbound, outbound)) in [TRIPS; 2].concat().into_iter().enumerate() {
             let (there, back) = (2 * trip, 2 * trip + 1);
-            for (index, row) in transposer.column_rows().into_iter().enumerate() {
-                for (block, group) in row.iter_mut().zip(layout.groups(rank)) {
-                    *block = label(there, index / all_planes, index % all_planes, group);
+            let own = layout.groups(rank).start;
+            let fill = |Columns { groups, rows }: Columns| {
+                for (index, row) in rows.into_iter().enumerate() {
+                    for (block, group) in row.iter_mut().zip(groups.clone()) {
+                        *block = label(there, index / all_planes, index % all_planes, own + group);
+                    }
                 }
+            };
+            let fields = Fields { inbound, outbound };
+            let passes =
+                if trip < TRIPS.len() { Passes::Planes(fields) } else { Passes::Both(fields) };
+            if trip < TRIPS.len() {
+                transposer.visit_columns(fill);
             }
             let mut planes = layout.planes(rank);
-            transposer.round_trip(Fields { inbound, outbound }, |_, rows| {
-                let y = planes.next().unwrap();
-                for (index, row) in rows.into_iter().enumerate() {
-                    let (peer, field) = (index / ROOM, index % ROOM);
-                    assert_eq!(row.len(), layout.groups(peer).len());
-                    for (block, group) in row.iter_mut().zip(layout.groups(peer)) {
-                        assert!(field >= inbound || *block == label(there, field, y, group));
-                        *block = label(back, field, y, group);
+            transposer.run(passes, 1 + trip % 3, &mut |work| match work {
+                Work::Columns(columns) => fill(columns),
+                Work::Planes(batch) => {
+                    for (_, mut rows) in batch {
+                        let (y, mut first) = (planes.next().unwrap(), 0);
+                        for tile in rows.chunks_mut(ROOM) {
+                            for (field, row) in tile.iter_mut().enumerate() {
+                                for (block, group) in row.iter_mut().zip(first..) {
+                                    assert!(
+                                        field >= inbound || *block == label(there, field, y, group)
+                                    );
+                                    *block = label(back, field, y, group);
+                                }
+                            }
+                            first += tile[0].len();
+                        }
+                        assert_eq!(first, layout.group_count());
                     }
                 }
             });
             assert!(planes.is_empty());
-            for (index, row) in transposer.column_rows()[..outbound * all_planes].iter().enumerate()
-            {
-                let expected = |group| label(back, index / all_planes, index % all_planes, group);
-                assert!(row.iter().copied().eq(layout.groups(rank).map(expected)));
-            }
+            let mut unseen = layout.groups(rank).len();
+            transposer.visit_columns(|Columns { groups, rows }| {
+                unseen -= groups.len();
+                for (index, row) in rows[..outbound * all_planes].iter().enumerate() {
+                    let expected =
+                        |group| label(back, index / all_planes, index % all_planes, own + group);
+                    assert!(row.iter().copied().eq(groups.clone().map(expected)));
+                }
+            });
+            assert_eq!(unseen, 0);
         }
     });
     traffic
@@ -51,7 +75,10 @@ fn check_round_trips(layout: Layout, strategy: Strategy) -> Traffic {
 
 fn layouts() -> impl Iterator<Item = Layout> {
     let grids = [[8, 4, 9], [14, 10, 11], [30, 41, 16], [4, 9, 4]];
-    grids.into_iter().flat_map(|points| [1, 2, 3, 7].map(|ranks| Layout::dealiased(points, ranks)))
+    let periodic = grids
+        .into_iter()
+        .flat_map(|points| [1, 2, 3, 7].map(|ranks| Layout::dealiased(points, ranks)));
+    periodic.chain([2, 3, 7].map(|ranks| Layout::between_walls([20, 6, 11], ranks)))
 }
 
 #[test]
@@ -80,20 +107,22 @@ fn pipelined_delivers_every_block_within_its_limits() {
 }
 
 #[test]
-fn pipelined_computes_before_the_last_chunk_has_arrived() {
+fn pipelined_sends_before_the_last_column_and_computes_before_the_last_arrival() {
     let layout = Layout::dealiased([30, 64, 30], 2);
-    let window = Window { chunk_size: 1024, in_flight: 1 };
-    let (overlapped, _) = on_ranks(2, |comm| {
-        let Transposer { regions, mut mailbox, .. } =
-            Transposer::new(comm, &layout, 1, Strategy::Pipelined(window)).unwrap();
-        let mut overlapped = false;
-        Pipeline::new(&regions, comm.rank(), Fields { inbound: 1, outbound: 0 }, window).run(
-            &mut mailbox,
-            1,
-            |mailbox, _| overlapped |= !mailbox.is_idle(),
-        );
-        overlapped
-    });
+    let strategy = Strategy::Pipelined(Window { chunk_size: 1024, in_flight: 1 });
+    let (overlapped, _) =
+        on_ranks(2, |comm| {
+            let mut transposer = Transposer::new(comm, &layout, 1, strategy).unwrap();
+            let (mut pieces, mut is_early) = (0, false);
+            transposer.run(Passes::Both(Fields { inbound: 1, outbound: 0 }), 1, &mut |work| {
+                match work {
+                    Work::Columns(_) => pieces += 1,
+                    Work::Planes(_) => is_early |= !comm.progress().flight().open.is_empty(),
+                }
+            });
+            // A tile is cut into pieces only while sends are open.
+            pieces > crate::layout::TILES && is_early
+        });
     assert_eq!(overlapped, [true, true]);
 }
 

@@ -75,7 +75,7 @@ impl Examination<'_> {
 /// The best of many transforms, each far shorter than a turn on a core, so that ranks which share
 /// a core do not seem slow.
 fn time_fft() -> f64 {
-    let instructions = *InstructionSet::available().last().expect("the baseline is always there");
+    let instructions = InstructionSet::fastest();
     let (mut fft, mut line) = (fft::plan(FFT_LENGTH, instructions), vec![Block::ZERO; FFT_LENGTH]);
     let (began, mut best, mut count) = (Instant::now(), Duration::MAX, 0);
     while count < FEWEST_FFTS || began.elapsed() < FFT_SPELL {

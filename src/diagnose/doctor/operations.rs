@@ -6,7 +6,7 @@ use crate::block::{Block, LANES};
 use crate::error::Result;
 use crate::layout::{Layout, Y};
 use crate::transport::{Comm, Mailbox, Mpi, Transfer};
-use crate::transpose::{Fields, Strategy, Transposer};
+use crate::transpose::{Columns, Fields, Strategy, Transposer};
 
 #[derive(Clone, Copy, Default)]
 pub struct Outcome {
@@ -91,30 +91,39 @@ impl LabelledTranspose {
     pub fn round_trip(&mut self, round: u64) -> Outcome {
         let Self { comm, layout, fields, transposer } = self;
         let (rank, there, back) = (comm.rank(), 2 * round, 2 * round + 1);
-        // Rows are numbered by field and then by y.
-        let labels =
-            |leg, row, owner| layout.groups(owner).map(move |group| label(leg, row, group));
-        let fill = |blocks: &mut [Block], leg, row, owner| {
-            blocks.iter_mut().zip(labels(leg, row, owner)).for_each(|(block, new)| *block = new)
+        // Rows are numbered by field and then by y, and groups over all ranks.
+        let labels = |leg, row, first: usize| (first..).map(move |group| label(leg, row, group));
+        let fill = |blocks: &mut [Block], leg, row, first| {
+            blocks.iter_mut().zip(labels(leg, row, first)).for_each(|(block, new)| *block = new)
         };
-        let differs =
-            |blocks: &[Block], leg, row, owner| blocks.iter().copied().ne(labels(leg, row, owner));
-        for (row, blocks) in transposer.column_rows().into_iter().enumerate() {
-            fill(blocks, there, row, rank);
-        }
+        let differs = |blocks: &[Block], leg, row, first| {
+            blocks.iter().zip(labels(leg, row, first)).any(|(block, label)| *block != label)
+        };
+        let own = layout.groups(rank).start;
+        transposer.visit_columns(|Columns { groups, rows }| {
+            for (row, blocks) in rows.into_iter().enumerate() {
+                fill(blocks, there, row, own + groups.start);
+            }
+        });
         let mut is_wrong = false;
         let seconds = timed(comm, || {
-            transposer.round_trip(*fields, |plane, rows| {
-                for (index, blocks) in rows.into_iter().enumerate() {
-                    let (owner, field) = (index / fields.outbound, index % fields.outbound);
-                    let row = field * layout.points[Y] + layout.planes(rank).start + plane;
-                    is_wrong |= field < fields.inbound && differs(blocks, there, row, owner);
-                    fill(blocks, back, row, owner);
+            transposer.round_trip(*fields, |plane, mut rows| {
+                let mut first = 0;
+                for tile in rows.chunks_mut(fields.outbound) {
+                    for (field, blocks) in tile.iter_mut().enumerate() {
+                        let row = field * layout.points[Y] + layout.planes(rank).start + plane;
+                        is_wrong |= field < fields.inbound && differs(blocks, there, row, first);
+                        fill(blocks, back, row, first);
+                    }
+                    first += tile[0].len();
                 }
             })
         });
-        let mut returned = transposer.column_rows().into_iter().enumerate();
-        is_wrong |= returned.any(|(row, blocks)| differs(blocks, back, row, rank));
+        transposer.visit_columns(|Columns { groups, rows }| {
+            let mut returned = rows.iter().enumerate();
+            is_wrong |=
+                returned.any(|(row, blocks)| differs(blocks, back, row, own + groups.start));
+        });
         Outcome { seconds, is_wrong }
     }
 }

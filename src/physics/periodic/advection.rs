@@ -13,10 +13,9 @@
 //! A plane knows kx and kz, so it forms a and c, and sends back only four fields: a, c, uv, vw.
 
 use super::lines::{A, C, FLUXES, Lines, PRODUCTS, UV, VW};
-use super::peak::Peak;
 use super::wavenumbers::project;
 use crate::block::{Block, Lanes};
-use crate::simd::{Complex, Kernel, Vector};
+use crate::simd::{Complex, Kernel, Peak, Vector};
 use crate::spectral::{Column, Outlet};
 
 /// From u, v, w to uu - vv, ww - vv, uw, uv, vw. Returns the largest |u|/dx + |v|/dy + |w|/dz.

@@ -5,9 +5,8 @@
 //! ```
 
 use super::lines::{BUOYANCY_PRODUCTS, D, VB};
-use super::peak::Peak;
 use crate::block::{Block, Lanes};
-use crate::simd::{Complex, Kernel, Vector};
+use crate::simd::{Complex, Kernel, Peak, Vector};
 use crate::spectral::Outlet;
 
 /// From u, v, w, b to ub, vb, wb. Returns the largest |b|.

@@ -8,7 +8,6 @@ mod forcing;
 mod linear;
 mod lines;
 mod modes;
-mod peak;
 mod planes;
 mod pressure;
 mod quantities;

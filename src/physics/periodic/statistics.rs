@@ -11,7 +11,7 @@ use crate::block::{Block, LANES, Lanes};
 use crate::layout::Z;
 use crate::physics::{BUOYANCY, Statistics};
 use crate::simd::{Complex, Kernel, Vector};
-use crate::spectral::ExactSum;
+use crate::spectral::{ExactSum, Exchange};
 
 /// The sums over modes come first.
 #[derive(Clone, Copy)]
@@ -69,19 +69,27 @@ impl Periodic {
     }
 
     fn sum_modes(&self, sums: &mut [ExactSum]) {
-        let exchange = &self.transform.exchange;
-        let mut hyperviscosity = self.equations.hyperviscosity.map(Hyperviscosity::new);
-        for (index, group) in self.transform.groups().iter().copied().enumerate() {
-            let k = self.k.of(group);
-            let by_column = exchange.instructions.run(SumColumns {
+        let Exchange { layout, instructions, team, .. } = &self.transform.exchange;
+        let mut hyperviscosity: Vec<_> = (0..team.size())
+            .map(|_| self.equations.hyperviscosity.map(Hyperviscosity::new))
+            .collect();
+        let Self { k, damping, body_force, .. } = self;
+        let (modes, groups) =
+            (&self.steps.current.modes, self.transform.groups().iter().enumerate());
+        let by_group = team.map(&mut hyperviscosity, groups, |hyperviscosity, (index, &group)| {
+            let k = k.of(group);
+            let columns = SumColumns {
                 k,
-                modes: self.steps.current.modes.group(index),
-                filter: self.damping.filter.of(group),
+                modes: modes.group(index),
+                filter: damping.filter.of(group),
                 hyper: hyperviscosity.as_mut().map(|term| term.tabulate(k, |rate| rate)),
-                force: self.body_force.as_ref().map(|force| force.modes.blocks(index)),
-            });
+                force: body_force.as_ref().map(|force| force.modes.blocks(index)),
+            };
+            (group, instructions.run(columns))
+        });
+        for (group, by_column) in by_group {
             for (sum, lanes) in sums.iter_mut().zip(by_column) {
-                for (x_mode, value) in exchange.layout.x_modes(group).zip(lanes) {
+                for (x_mode, value) in layout.x_modes(group).zip(lanes) {
                     sum.add(multiplicity(x_mode) * value);
                 }
             }

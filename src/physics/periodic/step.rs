@@ -12,6 +12,7 @@ use crate::physics::state::Buffer;
 use crate::physics::{BUOYANCY, Rates};
 use crate::simd::InstructionSet;
 use crate::spectral::Column;
+use crate::transpose::Passes;
 
 impl Periodic {
     pub(super) fn form_first_fluxes(&mut self) -> Rates {
@@ -23,7 +24,9 @@ impl Periodic {
         }
         self.send_fields(self.planes.lines.fields());
         self.buffer = Buffer::Fluxes;
-        self.visit_planes();
+        self.surveys = self
+            .transform
+            .share_planes(self.planes.lines.exchanged(), |plane| self.planes.form_fluxes(plane));
         let mut advection = 0.0_f64;
         let mut acceleration = self.body_force.as_ref().map_or(0.0, |force| force.acceleration);
         for survey in &self.surveys {
@@ -42,23 +45,12 @@ impl Periodic {
         let velocity_decay = self.damping.velocity.map(half_step);
         let buoyancy_decay = self.damping.buoyancy.as_ref().map(|rates| rates.map(half_step));
         for stage in Stage::ALL {
-            if stage != Stage::First {
-                if let Some(band) = &mut self.band {
-                    band.share(&self.transform.exchange.comm);
-                }
-                self.visit_planes();
-            }
-            self.visit_columns(stage, dt, half_step, &velocity_decay, buoyancy_decay.as_ref());
+            self.take_stage(stage, dt, half_step, &velocity_decay, buoyancy_decay.as_ref());
         }
     }
 
-    fn visit_planes(&mut self) {
-        self.surveys = self
-            .transform
-            .share_planes(self.planes.lines.exchanged(), |plane| self.planes.form_fluxes(plane));
-    }
-
-    fn visit_columns(
+    /// The columns of a stage, and then the planes of the next.
+    fn take_stage(
         &mut self,
         stage: Stage,
         dt: f64,
@@ -70,7 +62,7 @@ impl Periodic {
         let (current, next) = self.steps.pair();
         // The last stage has no use for E.
         let hyperviscosity = self.equations.hyperviscosity.filter(|_| stage != Stage::Last);
-        let forced = self.transform.share_columns(next.each_mut(), |column, next| {
+        let on_column = |column: &mut Column, next: &mut [Block]| {
             let mut hyperviscosity = hyperviscosity.map(Hyperviscosity::new);
             let (index, group, k) = (column.index, column.group, self.k.of(column.group));
             receive_fluxes(column, lines, self.body_force.as_ref(), instructions);
@@ -104,9 +96,19 @@ impl Periodic {
                 .map(|band| band.read_argument(column));
             column.inverse(lines.fields());
             forced
-        });
+        };
+        if stage == Stage::Last {
+            self.transform.share(Passes::Columns, next.each_mut(), on_column, |_| ());
+            return;
+        }
+        let passes = Passes::Both(lines.exchanged());
+        let (forced, surveys) = self
+            .transform
+            .share(passes, next.each_mut(), on_column, |plane| self.planes.form_fluxes(plane));
+        self.surveys = surveys;
         if let Some(band) = &mut self.band {
             forced.into_iter().flatten().for_each(|modes| band.collect(modes));
+            band.share(&self.transform.exchange.comm);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::block::{Block, LANES, Lanes};
 use crate::physics::BUOYANCY;
-use crate::simd::{Kernel, Vector};
+use crate::simd::{Kernel, Peak, Vector};
 
 /// The lines that products go to. In the whole tensor, vv takes the place of ub.
 pub const UU: usize = 0;
@@ -38,8 +38,7 @@ impl<const COUNT: usize> Kernel for Multiply<'_, COUNT> {
         let (per_dx, per_dy) = (V::splat(self.per_spacing[0]), V::splat(self.per_spacing[1]));
         let (per_dz, background) =
             ([self.per_dz.re, self.per_dz.im], [self.background.re, self.background.im]);
-        // A maximum may drop a NaN, but a sum keeps it.
-        let [mut fastest, mut heaviest, mut sum] = [V::splat(0.0); 3];
+        let (mut fastest, mut heaviest) = (Peak::new(), Peak::new());
         for at in 0..length {
             for part in 0..V::PARTS {
                 let u = V::load(&lines[0][at], part);
@@ -49,7 +48,7 @@ impl<const COUNT: usize> Kernel for Multiply<'_, COUNT> {
                     per_dx,
                     v.abs().mul_add(per_dy, w.abs() * V::load(&per_dz[at % 2], part)),
                 );
-                (fastest, sum) = (fastest.max(rate), sum + rate);
+                fastest.include(rate);
                 let mut products = [u * u, w * w, u * w, u * v, v * w, v * v, v, v];
                 if COUNT != VV + 1 {
                     (products[UU], products[WW]) =
@@ -57,7 +56,7 @@ impl<const COUNT: usize> Kernel for Multiply<'_, COUNT> {
                 }
                 if COUNT > WB {
                     let b = V::load(&lines[BUOYANCY][at], part);
-                    (heaviest, sum) = (heaviest.max(b.abs()), sum + b);
+                    heaviest.include(b.abs());
                     let total = b + V::load(&background[at % 2], part);
                     (products[UB], products[VB], products[WB]) = (u * total, v * total, w * total);
                 }
@@ -66,14 +65,8 @@ impl<const COUNT: usize> Kernel for Multiply<'_, COUNT> {
                 }
             }
         }
-        let mut lanes = [[0.0; LANES]; 3];
-        for (vector, lanes) in [fastest, heaviest, sum].into_iter().zip(&mut lanes) {
-            vector.store(lanes, 0);
-        }
-        let is_finite = lanes[2].iter().all(|sum| sum.is_finite());
-        [0, 1].map(|which| {
-            if is_finite { lanes[which].into_iter().fold(0.0, f64::max) } else { f64::INFINITY }
-        })
+        let extremes = [fastest.value(), heaviest.value()];
+        if extremes.contains(&f64::INFINITY) { [f64::INFINITY; 2] } else { extremes }
     }
 }
 

@@ -21,10 +21,10 @@ use crate::physics::{Clock, Equations, Mode, Problem, Quantity, Rates, Solver, S
 use crate::simd::InstructionSet;
 use crate::spectral::vertical::ONE;
 use crate::spectral::walls::{WallColumn, WallTransform};
-use crate::spectral::{Capacity, Exchange, Spectrum};
+use crate::spectral::{Exchange, Spectrum};
 use crate::sys::team::Team;
 use crate::transport::Comm;
-use crate::transpose::{Fields, Strategy};
+use crate::transpose::{Fields, Passes, Strategy};
 
 /// The names of the unknowns; see [`super::basis`].
 pub const STORED: [&str; 3] = ["w", "q", "b"];
@@ -40,11 +40,7 @@ pub fn estimate_bytes(
     rank: usize,
     threads: usize,
 ) -> f64 {
-    // Room that only the pressure needs is not touched without it.
-    let capacity = Capacity {
-        exchanged: exchanged(problem.equations).outbound,
-        ..Terms::capacity(problem.equations)
-    };
+    let capacity = Terms::capacity(problem.equations);
     let fields =
         4 * problem.stored_fields().len() + 3 * usize::from(problem.equations.body_force.is_some());
     Spectrum::estimate_bytes(layout, rank, fields)
@@ -277,10 +273,13 @@ impl Solver for BetweenWalls {
 
     fn advance(&mut self, dt: f64, clock: Clock) {
         let terms = Terms::of_step(&self.equations);
+        if self.buffer != Buffer::Fluxes {
+            self.visit_planes(terms);
+        }
+        let fields = terms.exchanged();
         for row in 0..STAGES {
-            if self.buffer != Buffer::Fluxes {
-                self.visit_planes(terms);
-            }
+            // The columns of a stage, and then the planes of the next.
+            let passes = if row + 1 < STAGES { Passes::Both(fields) } else { Passes::Columns };
             let (basis, implicit, (current, next), [second, third]) =
                 (&self.basis, &self.implicit, self.steps.pair(), &mut self.sums);
             let sums = next.each_mut().zip(second.each_mut()).zip(third.each_mut());
@@ -288,8 +287,8 @@ impl Solver for BetweenWalls {
                 Storage { current, sums: [first, second, third] }
             });
             let groups = self.k.iter().zip(storage).zip(each_force(&self.body_force));
-            self.transform.visit_columns(
-                terms.exchanged(),
+            self.transform.share(
+                (passes, fields),
                 &mut self.work,
                 groups,
                 |work, column, ((k, storage), body_force)| {
@@ -302,9 +301,10 @@ impl Solver for BetweenWalls {
                     (0..basis.field_count())
                         .for_each(|field| column.write(field, &work.fields[field]));
                 },
+                |work, plane| self.fluxes.form(terms, basis, plane, work),
             );
-            self.buffer = Buffer::Fields;
         }
+        self.buffer = Buffer::Fields;
         self.steps.complete(clock);
     }
 

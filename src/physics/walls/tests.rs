@@ -39,7 +39,7 @@ impl Flow {
         equations: &Equations,
         field: impl Fn(usize, [f64; 3]) -> f64,
     ) -> Self {
-        Self::on(comm, grid, equations, (InstructionSet::available().pop().unwrap(), 1), field)
+        Self::on(comm, grid, equations, (InstructionSet::fastest(), 1), field)
     }
 
     fn on(
@@ -371,7 +371,7 @@ fn a_modes_transfer_is_the_rate_at_which_its_energy_changes() {
 
 #[test]
 fn bits_depend_on_neither_ranks_nor_threads_nor_wide_vectors_nor_output() {
-    let fastest = InstructionSet::available().pop().unwrap();
+    let fastest = InstructionSet::fastest();
     let outcome = |grid: &Grid, ranks, processor, with_output: bool| {
         let (parts, _) = on_ranks(ranks, |comm| {
             let mut flow = Flow::on(comm, grid, &rich_equations(), processor, rough);

@@ -3,7 +3,7 @@
 
 use super::turn::{FromLine, ToLine};
 use crate::block::{Block, LANES};
-use crate::fft::{self, BatchFft};
+use crate::fft::{self, BatchFft, Lookahead};
 use crate::layout::{Layout, Y, Z};
 use crate::progress::Progress;
 use crate::simd::InstructionSet;
@@ -17,6 +17,7 @@ pub type Rows<'a> = Vec<&'a mut [Block]>;
 pub struct ColumnScratch {
     fft: Box<dyn BatchFft>,
     line: Vec<Block>,
+    ahead: Lookahead,
 }
 
 /// What all threads share.
@@ -59,7 +60,11 @@ impl ColumnPlan {
 
     pub fn scratch(&self) -> ColumnScratch {
         let length = self.layout.points[Y];
-        ColumnScratch { fft: fft::plan(length, self.instructions), line: vec![Block::ZERO; length] }
+        ColumnScratch {
+            fft: fft::plan(length, self.instructions),
+            line: vec![Block::ZERO; length],
+            ahead: Lookahead::default(),
+        }
     }
 
     /// Splits the plane among as many threads as there is scratch for.
@@ -108,17 +113,18 @@ impl ColumnPlan {
         scratch: &mut ColumnScratch,
         rows: &mut [&mut [Block]],
     ) {
-        let (ColumnScratch { fft, line }, Self { instructions, positions, slots, .. }) =
+        let (ColumnScratch { fft, line, ahead }, Self { instructions, positions, slots, .. }) =
             (scratch, self);
         for index in 0..rows[0].len() {
+            ahead.restart(1).add(rows.iter().filter_map(|row| row.get(index + 1)));
             if FORWARD {
                 instructions.run(Move::<true> { rows, index, places: positions, line });
-                fft.forward(line);
+                fft.forward_fetching(line, ahead.take());
                 instructions.run(Move::<false> { rows, index, places: slots, line });
             } else {
                 instructions.run(Move::<true> { rows, index, places: slots, line });
                 line[self.layout.gap(Y)].fill(Block::ZERO);
-                fft.inverse(line);
+                fft.inverse_fetching(line, ahead.take());
                 instructions.run(Move::<false> { rows, index, places: positions, line });
             }
         }

@@ -17,17 +17,18 @@ pub use plane::WallPlane;
 use self::column::{ColumnPlan, ColumnScratch, XPlane};
 use self::plane::{PlanePlan, PlaneScratch};
 use super::column::across;
+use super::exchange::share_batch;
 use super::{Capacity, Exchange};
 use crate::error::Result;
 use crate::grid::Elements;
 use crate::layout::{Layout, Y, Z};
-use crate::progress::Phase;
 use crate::simd::InstructionSet;
 use crate::sys::team::Team;
 use crate::transport::Comm;
-use crate::transpose::{Fields, Transposer};
+use crate::transpose::{Columns, Fields, Passes, Transposer, Work};
 
-/// Its passes take scratch of the caller's for each thread, and give results in no fixed order.
+/// Its passes take scratch of the caller's for each thread, and give the groups' results in no
+/// fixed order.
 pub struct WallTransform {
     pub exchange: Exchange,
     column_plan: ColumnPlan,
@@ -72,33 +73,67 @@ impl WallTransform {
                 * PlanePlan::estimate_bytes(layout, elements, capacity)
     }
 
-    /// Visits each group with its item, between the forward transform of what the planes sent
-    /// and the inverse transform of what is to go to them.
+    /// Visits each group with its item, between the forward transform of the outbound `fields`
+    /// and the inverse transform of the inbound ones; and each plane.
+    pub fn share<S: Send, W: Send, C: Send, P: Send>(
+        &mut self,
+        (passes, fields): (Passes, Fields),
+        scratch: &mut [S],
+        mut items: impl Iterator<Item = W> + Send,
+        on_column: impl Fn(&mut S, &mut WallColumn, W) -> C + Sync,
+        on_plane: impl Fn(&mut S, &mut WallPlane) -> P + Sync,
+    ) -> (Vec<C>, Vec<P>) {
+        let Self { exchange, column_plan, plane_plan, columns, planes } = self;
+        let Exchange { comm, layout, transposer, team, .. } = exchange;
+        let (layout, mut results) = (*layout, (Vec::new(), Vec::new()));
+        transposer.run(passes, team.size(), &mut |work| match work {
+            Work::Columns(Columns { groups, mut rows }) => {
+                rows.truncate(fields.inbound.max(fields.outbound) * layout.points[Y]);
+                let mut x_planes = across(rows.into_iter(), layout.blocks(Z)).map(|rows| XPlane {
+                    rows,
+                    items: items.by_ref().take(layout.blocks(Y)).collect(),
+                });
+                let mut scratch: Vec<_> = columns.iter_mut().zip(&mut *scratch).collect();
+                // Threads take whole planes, and share each of those that are left over.
+                let whole = groups.len() / layout.blocks(Z) / team.size() * team.size();
+                let done = team.map(&mut scratch, x_planes.by_ref().take(whole), |own, plane| {
+                    column_plan.visit(team, std::slice::from_mut(own), fields, plane, &on_column)
+                });
+                results.0.extend(done.into_iter().flatten());
+                for plane in x_planes {
+                    results.0.extend(column_plan.visit(
+                        team,
+                        &mut scratch,
+                        fields,
+                        plane,
+                        &on_column,
+                    ));
+                }
+            }
+            Work::Planes(batch) => {
+                let scratch = &mut planes.iter_mut().zip(&mut *scratch).collect::<Vec<_>>();
+                results.1.extend(share_batch(
+                    team,
+                    comm.progress(),
+                    scratch,
+                    batch,
+                    |(own, callers), index, rows| {
+                        on_plane(callers, &mut plane_plan.unit(own, index, rows))
+                    },
+                ));
+            }
+        });
+        results
+    }
+
     pub fn visit_columns<S: Send, W: Send, R: Send>(
         &mut self,
         fields: Fields,
         scratch: &mut [S],
-        mut items: impl Iterator<Item = W> + Send,
+        items: impl Iterator<Item = W> + Send,
         visit: impl Fn(&mut S, &mut WallColumn, W) -> R + Sync,
     ) -> Vec<R> {
-        let (Exchange { comm, layout, transposer, team, .. }, plan) =
-            (&mut self.exchange, &self.column_plan);
-        let _phase = comm.progress().enter(Phase::Spectral);
-        let (x_modes, y_blocks) = (layout.x_planes(comm.rank()), layout.blocks(Y));
-        let rows = transposer
-            .column_rows()
-            .into_iter()
-            .take(fields.inbound.max(fields.outbound) * layout.points[Y]);
-        let whole = x_modes.len() / team.size() * team.size();
-        let mut planes = across(rows, layout.blocks(Z))
-            .map(|rows| XPlane { rows, items: items.by_ref().take(y_blocks).collect() });
-        let mut scratch: Vec<_> = self.columns.iter_mut().zip(scratch).collect();
-        // Threads take whole planes, and share each of those that are left over.
-        let mut results = team.map(&mut scratch, planes.by_ref().take(whole), |own, plane| {
-            plan.visit(team, std::slice::from_mut(own), fields, plane, &visit)
-        });
-        results.extend(planes.map(|plane| plan.visit(team, &mut scratch, fields, plane, &visit)));
-        results.into_iter().flatten().collect()
+        self.share((Passes::Columns, fields), scratch, items, visit, |_, _| ()).0
     }
 
     /// Takes what the columns sent to the planes, visits each, and takes their output back.
@@ -108,10 +143,14 @@ impl WallTransform {
         scratch: &mut [S],
         visit: impl Fn(&mut S, &mut WallPlane) -> R + Sync,
     ) -> Vec<R> {
-        let mut scratch: Vec<_> = self.planes.iter_mut().zip(scratch).collect();
-        self.exchange.share_planes(fields, &mut scratch, |(own, callers), index, rows| {
-            visit(callers, &mut self.plane_plan.unit(own, index, rows))
-        })
+        self.share(
+            (Passes::Planes(fields), fields),
+            scratch,
+            std::iter::empty(),
+            |_, _, ()| (),
+            visit,
+        )
+        .1
     }
 
     /// Visits one plane outside an exchange: after its input came, or before its output goes.

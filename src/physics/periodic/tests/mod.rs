@@ -29,7 +29,7 @@ fn position(grid: &Grid, indices: [usize; 3]) -> [f64; 3] {
 }
 
 fn fastest() -> InstructionSet {
-    InstructionSet::available().pop().unwrap()
+    InstructionSet::fastest()
 }
 
 fn viscous(viscosity: f64) -> Equations {

@@ -19,7 +19,7 @@ use crate::output::hdf::initial::FieldFile;
 use crate::physics::Solver;
 use crate::progress::Progress;
 use crate::spectral::Exchange;
-use crate::transpose::{Fields, Transposer};
+use crate::transpose::{Columns, Fields, Transposer};
 
 /// Small levels are read several at a time, or a compressed chunk would be unpacked for each.
 const VALUES_READ_AT_ONCE: usize = 1 << 22;
@@ -63,21 +63,32 @@ impl<'a> Regridder<'a> {
     /// Makes no call to other ranks.
     pub fn read_levels(&mut self, name: &str) -> Result<()> {
         let ([along_x, along_y, _], [x, y, _]) = (&mut self.resamplers, self.file.points());
-        let (levels, at_once) = (&self.levels, VALUES_READ_AT_ONCE.div_ceil(x * y));
-        let mut rows = self.transposer.column_rows();
-        for start in levels.clone().step_by(at_once) {
-            let batch = self.file.read(name, start..levels.end.min(start + at_once), 0..y)?;
-            for (index, level) in (start - levels.start..).zip(batch.outer_iter()) {
-                let turned = resampled(along_x, level.t());
-                for (row, values) in rows.iter_mut().zip(resampled(along_y, turned.t()).rows()) {
-                    let blocks = &mut row[index * self.layout.x_blocks()..];
-                    let room: &mut [f64] = bytemuck::cast_slice_mut(blocks);
-                    ArrayViewMut1::from(&mut room[..values.len()]).assign(&values);
+        let (x_blocks, at_once) = (self.layout.x_blocks(), VALUES_READ_AT_ONCE.div_ceil(x * y));
+        let mut read = |Columns { groups, mut rows }: Columns| {
+            let [first, end] =
+                [groups.start, groups.end].map(|group| self.levels.start + group / x_blocks);
+            for start in (first..end).step_by(at_once) {
+                let batch = self.file.read(name, start..end.min(start + at_once), 0..y)?;
+                for (index, level) in (start - first..).zip(batch.outer_iter()) {
+                    let turned = resampled(along_x, level.t());
+                    for (row, values) in rows.iter_mut().zip(resampled(along_y, turned.t()).rows())
+                    {
+                        let room: &mut [f64] =
+                            bytemuck::cast_slice_mut(&mut row[index * x_blocks..]);
+                        ArrayViewMut1::from(&mut room[..values.len()]).assign(&values);
+                    }
+                    self.progress.beat();
                 }
-                self.progress.beat();
             }
-        }
-        Ok(())
+            Ok(())
+        };
+        let mut outcome = Ok(());
+        self.transposer.visit_columns(|columns| {
+            if outcome.is_ok() {
+                outcome = read(columns);
+            }
+        });
+        outcome
     }
 
     /// Gives the solver the levels that were read last. All ranks must call it.

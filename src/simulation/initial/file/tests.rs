@@ -28,7 +28,7 @@ fn assert_becomes(
     expected: impl Fn(f64) -> f64,
 ) {
     let values = Array1::from(from.coordinates()).mapv(given).insert_axis(Axis(1));
-    let instructions = *InstructionSet::available().last().unwrap();
+    let instructions = InstructionSet::fastest();
     let result = Resampler::new(from, to, instructions, &Progress::default()).apply(values.view());
     for (z, value) in to.coordinates().into_iter().zip(result) {
         let error = value - expected(z);

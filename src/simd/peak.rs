@@ -1,7 +1,7 @@
 //! The largest of many values, which also tells whether all were finite.
 
+use super::Vector;
 use crate::block::LANES;
-use crate::simd::Vector;
 
 pub struct Peak<V> {
     largest: V,
