@@ -28,6 +28,15 @@ pub struct Sample {
     /// The ranks' summed peak memory.
     #[serde(default)]
     pub bytes: f64,
+    /// The part of `seconds` that virvel spent in its passes.
+    #[serde(skip)]
+    pub computing: f64,
+    /// Its seconds in the transposes, for each second in the passes.
+    #[serde(skip)]
+    pub transfer_share: f64,
+    /// Its seconds in choosing a transpose.
+    #[serde(skip)]
+    pub tuning: f64,
 }
 
 pub struct Arena {
@@ -42,6 +51,17 @@ impl Arena {
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
+    }
+
+    /// Compiles a driver that is written in C, once.
+    pub fn driver(&self, name: &str, flags: &[&str]) -> PathBuf {
+        let driver = self.path(name);
+        if !driver.exists() {
+            let mut compiler = Command::new(std::env::var_os("MPICC").unwrap_or("mpicc".into()));
+            compiler.arg(repository(&format!("benches/drivers/{name}.c"))).args(flags);
+            output(compiler.args(["-O2", "-o"]).arg(&driver));
+        }
+        driver
     }
 
     /// A machine's speed drifts, so the contenders take turns.
@@ -81,8 +101,13 @@ impl Arena {
         let last: HashMap<String, f64> = series.into_deserialize().last().unwrap().unwrap();
         fs::remove_dir_all(run).unwrap();
         let number = |key: &str| summary[key].as_f64().unwrap();
+        let phase = |name: &str| summary["phase_seconds"][name]["mean"].as_f64().unwrap();
+        let transfer_share = phase("transpose") / (phase("physical") + phase("spectral"));
         Sample {
             seconds: number("seconds_per_step"),
+            computing: number("seconds_per_step") / (1.0 + transfer_share),
+            transfer_share,
+            tuning: phase("tuning"),
             figure: last["kinetic_energy"],
             bytes: number("peak_memory_bytes"),
         }

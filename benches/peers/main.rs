@@ -6,10 +6,11 @@
 //! ```
 
 mod arena;
-
+mod limits;
 mod parallel;
 mod periodic;
 mod table;
+mod transposes;
 mod walls;
 
 #[allow(dead_code, reason = "the fault tests use the rest")]
@@ -39,6 +40,8 @@ enum Contest {
     Transposes,
     /// Time and memory from 128^3 to 320^3
     Growth,
+    /// The step against the machine's arithmetic and memory bandwidth
+    Limits,
 }
 
 #[derive(Parser)]
@@ -72,8 +75,9 @@ fn main() {
             Contest::Convection => walls::stages(&arena, &ranks),
             Contest::Wake => walls::wake_memory(&arena),
             Contest::Threads => parallel::threads(&arena, &sizes),
-            Contest::Transposes => parallel::transposes(&arena, sizes[0]),
+            Contest::Transposes => transposes::transposes(&arena, sizes[0]),
             Contest::Growth => parallel::growth(&arena, &ranks),
+            Contest::Limits => limits::limits(&arena, &sizes, &ranks),
         }
     }
 }

@@ -1,8 +1,6 @@
 //! The periodic box: the transform against FFTW-MPI, and the step against that and fluidsim.
 
-use std::process::Command;
-
-use crate::arena::{Arena, Sample, VIRVEL, output, repository, sample};
+use crate::arena::{Arena, Sample, VIRVEL, repository, sample};
 use crate::table::Table;
 
 /// A step in rotational form takes 4 stages of 6 inverse and 3 forward transforms.
@@ -29,12 +27,7 @@ pub fn cube(size: usize) -> String {
 /// FFTW at its best: in or out of place, split along y or z, and on huge pages.
 /// Wisdom lasts for one invocation, so that no unlucky plan is kept for good.
 fn fftw_pair(arena: &Arena, [x, y, z]: [usize; 3], ranks: usize) -> Sample {
-    let driver = arena.path("fftw_pair");
-    if !driver.exists() {
-        let mut compiler = Command::new(std::env::var_os("MPICC").unwrap_or("mpicc".into()));
-        compiler.arg(repository("benches/drivers/fftw_pair.c"));
-        output(compiler.args(["-O2", "-lfftw3_mpi", "-lfftw3", "-lm", "-o"]).arg(&driver));
-    }
+    let driver = arena.driver("fftw_pair", &["-lfftw3_mpi", "-lfftw3", "-lm"]);
     let mut shapes = vec![format!("{z},{y},{x}"), format!("{y},{z},{x}")];
     shapes.dedup();
     let turn = |shape: &str, placement| {

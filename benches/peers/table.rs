@@ -17,17 +17,21 @@ impl Samples {
         median(self.0.iter().zip(&other.0).map(|(ours, theirs)| ours.seconds / theirs.seconds))
     }
 
+    pub fn median(&self, figure: impl Fn(&Sample) -> f64) -> f64 {
+        median(self.0.iter().map(figure))
+    }
+
     pub fn seconds(&self) -> f64 {
-        median(self.0.iter().map(|sample| sample.seconds))
+        self.median(|sample| sample.seconds)
     }
 
     pub fn bytes(&self) -> f64 {
-        median(self.0.iter().map(|sample| sample.bytes))
+        self.median(|sample| sample.bytes)
     }
 
     /// Milliseconds, and the figure's distance from `exact`.
     pub fn cell(&self, exact: f64) -> String {
-        let error = median(self.0.iter().map(|sample| (sample.figure - exact).abs()));
+        let error = self.median(|sample| (sample.figure - exact).abs());
         format!("{:.1} ({error:.0e})", 1e3 * self.seconds())
     }
 }

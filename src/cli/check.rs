@@ -80,8 +80,8 @@ struct Answer {
 }
 
 pub fn check(arguments: &CheckArguments) -> Result<u8> {
-    let case = Case::parse(&Source::read(&arguments.case.path)?, &arguments.case.overrides()?)?;
-    check_initial(&case)?;
+    let mut case = Case::parse(&Source::read(&arguments.case.path)?, &arguments.case.overrides()?)?;
+    case.initial.time = Some(check_initial(&case)?);
     let (ranks, threads) = (arguments.ranks as usize, case.parallel.threads.unwrap_or(1));
     let plan = Plan::new(&case, ranks, threads);
     let estimate = Estimate::new(&case, ranks, threads, arguments.machine(threads)?);

@@ -5,9 +5,9 @@ use serde::Serialize;
 use crate::block::{Block, LANES};
 use crate::case::{Case, Stepping};
 use crate::layout::{Layout, X, Y};
-use crate::transpose::{Fields, Strategy};
+use crate::transpose::{Fields, Strategy, message_count};
 
-const STAGES: f64 = 4.0;
+pub const STAGES: f64 = 4.0;
 
 /// Besides its transform, what it costs to bring a value from memory and take it back, as a
 /// number of operations: in the plane pass, and in the column pass.
@@ -17,7 +17,7 @@ const MATRIX_SPEED: f64 = 3.0;
 /// The solves and the stage update between walls, for each complex unknown.
 const SOLVING: f64 = 150.0;
 
-/// The share of the plane pass behind which `pipelined` hides transfer, as measured over TCP.
+/// The share of what `pipelined` could hide that it does, over TCP: the cores must copy the rest.
 const OVERLAP: f64 = 0.5;
 
 /// More threads than this would span memory domains on most hosts.
@@ -101,7 +101,7 @@ impl Estimate {
         let steps = self.steps.unwrap_or(1000.0);
         vec![
             format!(
-                "estimate   {:.3} s a step ({:.3} computing, {:.3} in transfer); {:.2} core-hours for {} {steps} steps",
+                "estimate   {:.4} s a step ({:.4} computing, {:.4} in transfer); {:.2} core-hours for {} {steps} steps",
                 step.seconds,
                 step.computing_seconds,
                 step.transfer_seconds,
@@ -115,7 +115,7 @@ impl Estimate {
                 machine.bytes_per_second_per_core * step.threads as f64 / 1e6,
             ),
             format!(
-                "best split -n {} --threads {}: {:.3} s a step",
+                "best split -n {} --threads {}: {:.4} s a step",
                 best.ranks, best.threads, best.seconds
             ),
         ]
@@ -134,18 +134,22 @@ impl StepCost {
         let inbound = fields.inbound * groups * (layout.points[Y] - planes);
         let outbound = fields.outbound * planes * (layout.group_count() - groups);
         let bytes = (inbound + outbound) as f64 * Block::BYTES as f64;
-        let owners = layout.group_count().div_ceil(groups).min(ranks);
-        let peers = (ranks.min(layout.points[Y]) - 1 + owners - 1) as f64;
+        let owners = ranks.min(layout.group_count() / layout.deal);
+        let computing = plane_seconds + column_seconds;
         let cost = |strategy: Strategy| {
-            let messages = strategy
-                .window()
-                .map_or(peers, |window| peers.max(bytes / window.chunk_size as f64));
+            let to_each = |fields| {
+                strategy.window().map_or(1, |window| message_count(&layout, [0, 0], fields, window))
+            };
+            let (there, back) = (to_each(fields.inbound), to_each(fields.outbound));
+            let messages = (there * (ranks.min(layout.points[Y]) - 1) + back * (owners - 1)) as f64;
             let transfer = messages * machine.latency_seconds
                 + bytes / (machine.bytes_per_second_per_core * threads as f64);
             // The first planes must arrive before any is computed, and the last must leave after.
-            let overlap =
-                strategy.window().map_or(0.0, |_| 1.0 - 1.0 / planes.div_ceil(threads) as f64);
-            let computing = plane_seconds + column_seconds;
+            // The second tile of columns is computed beside the transfer in all stages but one.
+            let behind_planes = plane_seconds * (1.0 - 1.0 / planes.div_ceil(threads) as f64);
+            let second_tile = layout.tiles(0)[1].len() as f64 / groups as f64;
+            let behind_columns = column_seconds * second_tile * (1.0 - 1.0 / STAGES);
+            let hidden = if back > 1 { transfer.min(behind_planes + behind_columns) } else { 0.0 };
             Self {
                 ranks,
                 threads,
@@ -154,11 +158,10 @@ impl StepCost {
                 messages: STAGES * messages,
                 computing_seconds: STAGES * computing,
                 transfer_seconds: STAGES * transfer,
-                seconds: STAGES
-                    * (computing + transfer - transfer.min(OVERLAP * overlap * plane_seconds)),
+                seconds: STAGES * (computing + transfer - OVERLAP * hidden),
             }
         };
-        let costs = case.parallel.candidates().into_iter().map(cost);
+        let costs = case.parallel.candidates_to_time(ranks).into_iter().map(cost);
         costs
             .min_by(|a, b| a.seconds.total_cmp(&b.seconds))
             .expect("every choice leaves a candidate")
@@ -173,7 +176,9 @@ impl StepCost {
 fn unit_flops(case: &Case, layout: &Layout, fields: Fields) -> [f64; 2] {
     let [x, y, z] = layout.points.map(|count| count as f64);
     let fft = |length: f64, moving: f64| length * (5.0 * length.log2() + moving);
-    let transforms = if case.equations.buoyancy.is_some() { 12.0 } else { 8.0 };
+    // A sponge takes one more for each field, and the busiest rank's planes may all lie in it.
+    let damped = if case.equations.sponge.is_some() { fields.inbound as f64 } else { 0.0 };
+    let transforms = damped + if case.equations.buoyancy.is_some() { 12.0 } else { 8.0 };
     let x_modes = (layout.blocks(X) * LANES) as f64;
     let along_y = (fields.inbound + fields.outbound) as f64 * fft(y, MOVING[1]);
     let (in_plane, in_column) = match &case.grid.elements {

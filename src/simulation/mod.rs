@@ -5,6 +5,7 @@ mod checkpoints;
 mod cost;
 mod diagnostics;
 mod drill;
+mod fit;
 mod history;
 mod initial;
 mod meter;
@@ -35,11 +36,12 @@ use std::time::Instant;
 use attempt::Attempt;
 pub use cost::{Estimate, Machine};
 pub use drill::Drill;
+pub use fit::check_fits;
 pub use initial::check_initial;
 pub use orders::{FOREIGN_LAUNCHER, Orders};
 pub use origin::Origin;
 pub use outputs::label_directory;
-pub use plan::{Plan, check_fits};
+pub use plan::Plan;
 pub use post::{AttemptPost, Judge};
 pub use report::count_by_host;
 pub use stop::{StopRequests, usable};
@@ -93,7 +95,7 @@ pub fn run(surroundings: &Surroundings, request: &Request, tenure: Tenure) -> Re
     });
 
     let threads = threads::choose(comm, &case.parallel, &mut log);
-    plan::check_case_fits(comm, case, threads)?;
+    fit::check_case_fits(comm, case, threads)?;
     let mut vacancy = None;
     let (origin, finished) = comm.on_root(|| -> Result<_> {
         if let Tenure::Own(_) = tenure {

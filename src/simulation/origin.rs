@@ -97,7 +97,7 @@ impl Origin {
     /// Finds, without MPI, most of what [`Self::load`] would refuse.
     pub fn check(&self, directory: &RunDirectory, request: &Request) -> Result<()> {
         let checkpoint = match self {
-            Self::Fresh => return check_initial(&request.case),
+            Self::Fresh => return check_initial(&request.case).map(drop),
             Self::Branch(parent) => Some(Checkpoint::open(parent).map_err(about_parent(parent))?),
             Self::Resume(steps) => {
                 steps.iter().find_map(|step| Checkpoint::open(&directory.checkpoint(*step)).ok())

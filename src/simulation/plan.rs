@@ -1,20 +1,17 @@
 //! What a case will need on a number of ranks, from arithmetic alone.
 
-use std::collections::BTreeMap;
-
 use bytesize::ByteSize;
 use serde::Serialize;
 
+use super::cost::STAGES;
 use super::diagnostics::{self, Footprint};
 use super::planes::batch_bytes;
 use super::variables;
 use crate::block::Block;
 use crate::case::{Case, Every, InitialField, Schedule, Stepping};
-use crate::error::{Error, Result};
-use crate::layout::Layout;
+use crate::layout::{Layout, Y};
 use crate::output::{Spread, checkpoint};
-use crate::sys::{memory, process};
-use crate::transport::Comm;
+use crate::transpose::Transposer;
 
 #[derive(Serialize)]
 pub struct Plan {
@@ -54,7 +51,7 @@ impl Plan {
         let groups = spread(&|rank| layout.groups(rank).len());
         let blocks = |planes: usize, groups: usize| planes as f64 * groups as f64;
         let pair = |from, to| blocks(layout.planes(from).len(), layout.groups(to).len());
-        let moved = blocks(layout.points[1], layout.group_count())
+        let moved = blocks(layout.points[Y], layout.group_count())
             - (0..ranks).map(|rank| pair(rank, rank)).sum::<f64>();
         // The lowest ranks hold the largest shares.
         let largest = if ranks > 1 { pair(0, 1).max(pair(1, 0)) } else { 0.0 };
@@ -71,11 +68,12 @@ impl Plan {
                 .then(|| spread(&|rank| layout.x_planes(rank).len())),
             planes_per_rank: planes,
             columns_per_rank: spread(&|rank| layout.columns(rank).len()),
-            ranks_without_planes: ranks.saturating_sub(layout.points[1]),
+            ranks_without_planes: ranks.saturating_sub(layout.points[Y]),
             balance: (planes.mean / planes.max).min(groups.mean / groups.max),
             largest_message_bytes: largest * (exchanged.outbound * Block::BYTES) as f64,
             exchanged_bytes_per_step: moved
-                * (4 * (exchanged.inbound + exchanged.outbound) * Block::BYTES) as f64,
+                * STAGES
+                * ((exchanged.inbound + exchanged.outbound) * Block::BYTES) as f64,
             memory_bytes_per_rank: memory,
             memory_bytes: (memory.mean * ranks as f64).round(),
             checkpoint_bytes,
@@ -173,11 +171,14 @@ fn warnings(case: &Case) -> Vec<String> {
     warnings
 }
 
-fn rank_bytes(case: &Case, layout: &Layout, rank: usize, threads: usize) -> f64 {
-    let uses_batches =
-        case.output.fields.is_some() || matches!(case.initial.field, InitialField::File(..));
+pub fn rank_bytes(case: &Case, layout: &Layout, rank: usize, threads: usize) -> f64 {
+    let reads_file = matches!(case.initial.field, InitialField::File(..));
+    // A file is regridded through one unpruned field, taken here to have the case's heights.
+    let regridding =
+        || Transposer::estimate_bytes(&Layout::full(layout.points, layout.ranks), rank, 1);
     case.problem().estimate_bytes(layout, rank, threads)
-        + if uses_batches { batch_bytes(layout, rank) } else { 0.0 }
+        + if reads_file || case.output.fields.is_some() { batch_bytes(layout, rank) } else { 0.0 }
+        + if reads_file { regridding() } else { 0.0 }
         + variables::estimate_bytes(case, layout, rank)
         + diagnostics::estimate_bytes(case, layout, rank)
 }
@@ -206,27 +207,4 @@ pub fn expected_count(case: &Case, schedule: &Schedule) -> Option<f64> {
 
 pub fn size(bytes: f64) -> ByteSize {
     ByteSize(bytes as u64)
-}
-
-pub fn check_case_fits(comm: &Comm, case: &Case, threads: usize) -> Result<()> {
-    let needed = rank_bytes(case, &case.grid.layout(comm.size()), comm.rank(), threads);
-    check_fits(comm, needed, &case.locate("grid.points"))
-}
-
-/// Fails on all ranks if those on some host need more memory together than it has. Allocating
-/// would not tell: the kernel promises the pages, and kills the job when they are touched.
-pub fn check_fits(comm: &Comm, needed: f64, culprit: &str) -> Result<()> {
-    let mut hosts = BTreeMap::new();
-    for (host, needed, limit) in comm.gather((process::host_name(), needed, memory::limit())) {
-        let (total, largest_limit) = hosts.entry(host).or_insert((0.0, 0));
-        (*total, *largest_limit) = (*total + needed, limit.max(*largest_limit));
-    }
-    match hosts.into_iter().find(|(_, (needed, limit))| *needed > *limit as f64) {
-        None => Ok(()),
-        Some((host, (needed, limit))) => Err(Error::input(format!(
-            "{culprit}: the grid needs {} of memory on {host}, which has {}; use more hosts or fewer points",
-            size(needed),
-            ByteSize(limit),
-        ))),
-    }
 }

@@ -9,6 +9,7 @@ mod tuner;
 mod whole;
 mod work;
 
+pub use pipelined::message_count;
 use pipelined::{Chunk, Pipeline};
 use regions::{Region, Regions};
 pub use strategy::{SMALLEST_CHUNK, Strategy, Transpose, Window};

@@ -13,7 +13,7 @@ use super::regions::{Region, Regions};
 use super::work::{self, Work};
 use super::{Fields, Window};
 use crate::block::Block;
-use crate::layout::TILES;
+use crate::layout::{Layout, TILES};
 use crate::transport::{Mailbox, Transfer};
 
 /// A region's planes go in at least this many bands, so that computing can start early.
@@ -66,6 +66,12 @@ fn cut(region: &Region, fields: usize, most: usize, peer: usize, leg: Leg) -> Ve
         }
     }
     chunks
+}
+
+/// How many messages carry `fields` fields between one rank's planes and another's groups.
+pub fn message_count(layout: &Layout, owners: [usize; 2], fields: usize, window: Window) -> usize {
+    let most = window.chunk_size / Block::BYTES;
+    cut(&Region::new(0, layout, owners), fields, most, 0, Leg::default()).len()
 }
 
 /// One round trip, from columns to planes and back.

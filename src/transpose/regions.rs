@@ -18,6 +18,10 @@ pub struct Region {
 }
 
 impl Region {
+    pub fn new(start: usize, layout: &Layout, [plane_owner, group_owner]: [usize; 2]) -> Self {
+        Self { start, planes: layout.planes(plane_owner).len(), tiles: layout.tiles(group_owner) }
+    }
+
     pub fn groups(&self) -> usize {
         self.tiles[TILES - 1].end
     }
@@ -47,8 +51,7 @@ impl Regions {
     pub fn new(layout: &Layout, rank: usize, fields: usize) -> Self {
         let mut blocks = 0;
         let mut place = |plane_owner, group_owner| {
-            let (planes, tiles) = (layout.planes(plane_owner).len(), layout.tiles(group_owner));
-            let region = Region { start: blocks, planes, tiles };
+            let region = Region::new(blocks, layout, [plane_owner, group_owner]);
             blocks = region.fields(fields).end;
             region
         };

@@ -47,7 +47,7 @@ pub fn pairwise<L: Default>(
 
 /// A round-robin tournament: over `size` rounds a rank meets every rank once, itself included.
 /// With an even count, the last rank meets whichever rank would otherwise sit the round out.
-pub fn partner(rank: usize, size: usize, round: usize) -> usize {
+fn partner(rank: usize, size: usize, round: usize) -> usize {
     let circle = if size.is_multiple_of(2) { size - 1 } else { size };
     if round >= circle {
         return rank;

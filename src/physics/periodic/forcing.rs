@@ -5,11 +5,14 @@
 
 use std::ops::Range;
 
+use std::f64::consts::TAU;
+
 use num_complex::Complex64;
 
 use super::lines::Lines;
 use super::wavenumbers::{AxisTables, multiplicity, opposite};
 use crate::block::{Block, LANES};
+use crate::grid::Grid;
 use crate::layout::{Group, Layout, X, Y, Z};
 use crate::physics::Forcing;
 use crate::spectral::{Column, Spectrum, Transform};
@@ -54,6 +57,14 @@ pub struct Band {
 }
 
 impl Band {
+    /// Every rank holds the whole band, and copies of it while it is summed.
+    pub fn estimate_bytes(forcing: Forcing, grid: &Grid, layout: &Layout) -> f64 {
+        const BYTES_PER_MODE: f64 = 370.0;
+        let radii = [X, Y, Z].map(|axis| forcing.k_max / grid.wavenumber(axis, 1));
+        let half_ball = TAU / 3.0 * radii.iter().product::<f64>();
+        BYTES_PER_MODE * half_ball.min(layout.modes.iter().map(|count| *count as f64).product())
+    }
+
     pub fn new(forcing: Forcing, layout: &Layout, k: &AxisTables) -> Self {
         let band = forcing.k_min * (1.0 - EDGE_SLACK)..=forcing.k_max * (1.0 + EDGE_SLACK);
         let near = |table: &[f64]| -> Vec<(usize, f64)> {

@@ -28,7 +28,9 @@ pub fn exchanged(equations: &Equations) -> Fields {
 pub fn estimate_bytes(problem: Problem, layout: &Layout, rank: usize, threads: usize) -> f64 {
     let (lines, force) = (Lines::of(problem.equations), &problem.equations.body_force);
     let stored = 2 * lines.fields() + force.as_ref().map_or(0, |components| components.len());
+    let band = |forcing| Band::estimate_bytes(forcing, problem.grid, layout);
     Spectrum::estimate_bytes(layout, rank, stored)
+        + problem.equations.forcing.map_or(0.0, band)
         + Transform::estimate_bytes(layout, rank, lines.capacity(), threads)
 }
 

@@ -60,8 +60,8 @@ pub fn add_noise_unless_relaxing(case: &Case, solver: &mut dyn Solver) {
     }
 }
 
-/// Finds what can be found without building the field.
-pub fn check_initial(case: &Case) -> Result<()> {
+/// Finds what can be found without building the field, and gives the starting time.
+pub fn check_initial(case: &Case) -> Result<f64> {
     sample_body_force(case)?;
     let mut file_time = None;
     match &case.initial.field {
@@ -70,7 +70,7 @@ pub fn check_initial(case: &Case) -> Result<()> {
         InitialField::Random(spectrum) => drop(random::shell_energies(case, spectrum)?),
         InitialField::TaylorGreen | InitialField::Wake(_) => {}
     }
-    starting_time(case, file_time).map(drop)
+    starting_time(case, file_time)
 }
 
 fn starting_time(case: &Case, file_time: Option<f64>) -> Result<f64> {
