@@ -9,8 +9,8 @@
 use std::f64::consts::FRAC_PI_2;
 use std::ops::Range;
 
+use super::BatchFft;
 use super::butterfly::butterfly;
-use super::{Address, BatchFft};
 use crate::block::Block;
 use crate::simd::{Complex, InstructionSet, Kernel, Vector};
 
@@ -26,7 +26,6 @@ pub struct MixedRadix {
     stages: Vec<Stage>,
     /// Which stage to apply to which part of the line, in the order of the inverse transform.
     passes: Vec<(usize, Range<usize>)>,
-    butterflies: usize,
 }
 
 struct Stage {
@@ -48,8 +47,7 @@ impl MixedRadix {
             span /= radix;
             stages.push(Stage { radix, stride: span, roots, twiddles });
         }
-        let butterflies = stages.iter().map(|stage| length / stage.radix).sum();
-        let mut fft = Self { length, instructions, stages, passes: Vec::new(), butterflies };
+        let mut fft = Self { length, instructions, stages, passes: Vec::new() };
         fft.schedule(0, 0..length);
         Some(fft)
     }
@@ -68,12 +66,12 @@ impl MixedRadix {
 }
 
 impl BatchFft for MixedRadix {
-    fn inverse_fetching(&mut self, line: &mut [Block], ahead: &[Address]) {
-        self.instructions.run(Transform::<false> { plan: self, line, ahead });
+    fn inverse(&mut self, line: &mut [Block]) {
+        self.instructions.run(Transform::<false> { plan: self, line });
     }
 
-    fn forward_fetching(&mut self, line: &mut [Block], ahead: &[Address]) {
-        self.instructions.run(Transform::<true> { plan: self, line, ahead });
+    fn forward(&mut self, line: &mut [Block]) {
+        self.instructions.run(Transform::<true> { plan: self, line });
     }
 
     fn positions(&self) -> Vec<usize> {
@@ -121,23 +119,6 @@ fn root(j: usize, n: usize) -> [f64; 2] {
 struct Transform<'a, const FORWARD: bool> {
     plan: &'a MixedRadix,
     line: &'a mut [Block],
-    ahead: &'a [Address],
-}
-
-/// Spreads prefetches over the butterflies, since a core stalls once a dozen are under way.
-struct Trickle<'a> {
-    addresses: std::slice::Iter<'a, Address>,
-    each: usize,
-}
-
-impl Trickle<'_> {
-    #[inline(always)]
-    fn advance<V: Vector>(&mut self) {
-        for address in self.addresses.by_ref().take(self.each) {
-            V::prefetch(*address);
-            V::prefetch(address + Block::BYTES / 2);
-        }
-    }
 }
 
 impl<const FORWARD: bool> Kernel for Transform<'_, FORWARD> {
@@ -146,22 +127,20 @@ impl<const FORWARD: bool> Kernel for Transform<'_, FORWARD> {
     #[inline(always)]
     fn run<V: Vector>(self) {
         assert_eq!(self.line.len(), self.plan.length);
-        let (passes, each) =
-            (&self.plan.passes, self.ahead.len().div_ceil(self.plan.butterflies.max(1)));
-        let ahead = &mut Trickle { addresses: self.ahead.iter(), each };
+        let passes = &self.plan.passes;
         for index in 0..passes.len() {
             let (stage, part) = &passes[if FORWARD { passes.len() - 1 - index } else { index }];
             let (stage, part) = (&self.plan.stages[*stage], &mut self.line[part.clone()]);
             // A constant radix lets the compiler unroll the butterfly into registers.
             match stage.radix {
-                2 => pass::<V, 2, FORWARD>(2, stage, part, ahead),
-                3 => pass::<V, 3, FORWARD>(3, stage, part, ahead),
-                4 => pass::<V, 4, FORWARD>(4, stage, part, ahead),
-                5 => pass::<V, 5, FORWARD>(5, stage, part, ahead),
-                7 => pass::<V, 7, FORWARD>(7, stage, part, ahead),
-                8 => pass::<V, 8, FORWARD>(8, stage, part, ahead),
-                radix @ ..=13 => pass::<V, 13, FORWARD>(radix, stage, part, ahead),
-                radix => pass::<V, LARGEST_RADIX, FORWARD>(radix, stage, part, ahead),
+                2 => pass::<V, 2, FORWARD>(2, stage, part),
+                3 => pass::<V, 3, FORWARD>(3, stage, part),
+                4 => pass::<V, 4, FORWARD>(4, stage, part),
+                5 => pass::<V, 5, FORWARD>(5, stage, part),
+                7 => pass::<V, 7, FORWARD>(7, stage, part),
+                8 => pass::<V, 8, FORWARD>(8, stage, part),
+                radix @ ..=13 => pass::<V, 13, FORWARD>(radix, stage, part),
+                radix => pass::<V, LARGEST_RADIX, FORWARD>(radix, stage, part),
             }
         }
     }
@@ -172,12 +151,10 @@ fn pass<V: Vector, const CAPACITY: usize, const FORWARD: bool>(
     radix: usize,
     stage: &Stage,
     blocks: &mut [Block],
-    ahead: &mut Trickle,
 ) {
     let roots = &stage.roots[..radix];
     if stage.stride == 1 {
         for blocks in blocks.chunks_exact_mut(radix) {
-            ahead.advance::<V>();
             twiddled_butterfly::<V, CAPACITY, FORWARD>(blocks, 1, roots, None);
         }
         return;
@@ -186,7 +163,6 @@ fn pass<V: Vector, const CAPACITY: usize, const FORWARD: bool>(
     for blocks in blocks.chunks_exact_mut(radix * stage.stride) {
         for (j, twiddles) in stage.twiddles.chunks_exact(radix).enumerate() {
             let blocks = &mut blocks[j..][..reach];
-            ahead.advance::<V>();
             twiddled_butterfly::<V, CAPACITY, FORWARD>(blocks, stage.stride, roots, Some(twiddles));
         }
     }

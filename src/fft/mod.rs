@@ -1,11 +1,8 @@
 //! Complex transforms of [`LANES`](crate::block::LANES) lines at a time, in place.
 
 mod butterfly;
-mod lookahead;
 mod mixed_radix;
 mod one_by_one;
-
-pub use lookahead::{Address, Lookahead};
 
 use crate::block::Block;
 use crate::simd::InstructionSet;
@@ -16,16 +13,9 @@ use crate::simd::InstructionSet;
 /// spares a reordering pass: pointwise products do not care.
 pub trait BatchFft: Send {
     /// x(j) = sum over k of X(k) exp(+2 pi i j k / n)
-    fn inverse(&mut self, line: &mut [Block]) {
-        self.inverse_fetching(line, &[]);
-    }
+    fn inverse(&mut self, line: &mut [Block]);
     /// X(k) = sum over j of x(j) exp(-2 pi i j k / n)
-    fn forward(&mut self, line: &mut [Block]) {
-        self.forward_fetching(line, &[]);
-    }
-    /// These two may bring the blocks `ahead` into the cache meanwhile.
-    fn inverse_fetching(&mut self, line: &mut [Block], ahead: &[Address]);
-    fn forward_fetching(&mut self, line: &mut [Block], ahead: &[Address]);
+    fn forward(&mut self, line: &mut [Block]);
     /// Where in the line each point j lies.
     fn positions(&self) -> Vec<usize>;
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 use rustfft::{Fft, FftDirection, FftPlanner, FftPlannerScalar};
 
-use super::{Address, BatchFft};
+use super::BatchFft;
 use crate::block::{Block, LANES};
 use crate::simd::InstructionSet;
 
@@ -50,11 +50,11 @@ impl OneByOne {
 }
 
 impl BatchFft for OneByOne {
-    fn inverse_fetching(&mut self, line: &mut [Block], _: &[Address]) {
+    fn inverse(&mut self, line: &mut [Block]) {
         self.transform(FftDirection::Inverse, line);
     }
 
-    fn forward_fetching(&mut self, line: &mut [Block], _: &[Address]) {
+    fn forward(&mut self, line: &mut [Block]) {
         self.transform(FftDirection::Forward, line);
     }
 

@@ -13,7 +13,7 @@ use crate::block::Block;
 use crate::error::Error;
 use crate::layout::{Layout, X, Y, Z};
 use crate::progress::Progress;
-use crate::spectral::{Capacity, Transform, common_instructions};
+use crate::spectral::{Capacity, ModePass, Transform, common_instructions};
 use crate::transport::{Comm, Mpi};
 use crate::transpose::{Fields, Strategy, Transpose, Window, tune};
 
@@ -52,6 +52,7 @@ impl World {
 /// ranks. Every rank must make the same calls in the same order.
 pub struct Fft3d {
     transform: Transform,
+    modes: ModePass,
 }
 
 impl Fft3d {
@@ -86,7 +87,7 @@ impl Fft3d {
             strategy = table[0].0;
         }
         transform.exchange.set_strategy(strategy);
-        Ok(Self { transform })
+        Ok(Self { modes: ModePass::new(&transform.exchange), transform })
     }
 
     /// The strategy in use, which is never [`Transpose::Auto`].
@@ -124,7 +125,7 @@ impl Fft3d {
         self.transform.visit_planes(Fields { inbound: 0, outbound: 1 }, |plane| {
             plane.write_points(0, 1.0, points.index_axis(Axis(1), plane.index));
         });
-        self.transform.read_modes(modes);
+        self.modes.forward(&mut self.transform.exchange, modes);
     }
 
     /// From modes to points, divided by the number of points, so that it undoes [`Self::forward`].
@@ -133,7 +134,7 @@ impl Fft3d {
     /// As [`Self::forward`].
     pub fn inverse(&mut self, modes: ArrayView3<Complex64>, mut points: ArrayViewMut3<f64>) {
         assert_eq!((points.shape(), modes.shape()), (&self.shapes().0[..], &self.shapes().1[..]));
-        self.transform.write_modes(modes);
+        self.modes.inverse(modes, &mut self.transform.exchange);
         let scale = 1.0 / self.transform.exchange.layout.points.iter().product::<usize>() as f64;
         self.transform.visit_planes(Fields { inbound: 1, outbound: 0 }, |plane| {
             plane.read_points(0, scale, points.index_axis_mut(Axis(1), plane.index));

@@ -3,6 +3,7 @@
 mod complex;
 mod peak;
 mod portable;
+mod prefetch;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -10,6 +11,7 @@ use std::ops::{Add, Div, Mul, Sub};
 
 pub use complex::Complex;
 pub use peak::Peak;
+pub use prefetch::{prefetch, prefetch_page_after};
 use serde::{Deserialize, Serialize};
 
 use crate::block::{LANES, Lanes};

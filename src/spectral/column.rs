@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Capacity;
 use crate::block::Block;
-use crate::fft::{self, BatchFft, Lookahead};
+use crate::fft::{self, BatchFft};
 use crate::layout::{Group, Layout, Y};
 use crate::simd::{Complex, InstructionSet, Kernel, Vector};
 
@@ -15,7 +15,6 @@ pub struct ColumnScratch {
     slots: Vec<usize>,
     gap: Range<usize>,
     lines: Vec<Vec<Block>>,
-    ahead: Lookahead,
 }
 
 impl ColumnScratch {
@@ -28,7 +27,6 @@ impl ColumnScratch {
             slots: layout.slots(Y),
             gap: layout.gap(Y),
             lines: vec![vec![Block::ZERO; layout.points[Y]]; capacity.in_plane],
-            ahead: Lookahead::default(),
         }
     }
 
@@ -39,9 +37,6 @@ impl ColumnScratch {
         rows: &'a mut [&'b mut [Block]],
         place: usize,
     ) -> Column<'a, 'b> {
-        // A stage transforms each field that came forwards, and most of them back.
-        let transforms = 2 * rows.len() / self.positions.len() - 1;
-        self.ahead.restart(transforms).add(rows.iter().filter_map(|row| row.get(place + 1)));
         Column { index, group, scratch: self, rows, place }
     }
 }
@@ -70,26 +65,21 @@ impl Column<'_, '_> {
         (&self.scratch.slots, lines.map(Vec::as_mut_slice))
     }
 
-    /// It holds the next group's blocks already.
-    pub(super) fn lookahead(&mut self) -> &mut Lookahead {
-        &mut self.scratch.ahead
-    }
-
     /// Fills the first lines with the modes of what the planes sent.
     pub fn forward(&mut self, fields: usize) {
-        let ColumnScratch { instructions, fft, positions, lines, ahead, .. } = self.scratch;
+        let ColumnScratch { instructions, fft, positions, lines, .. } = self.scratch;
         for (line, rows) in lines[..fields].iter_mut().zip(self.rows.chunks_mut(positions.len())) {
             instructions.run(Move::<true> { rows, index: self.place, places: positions, line });
-            fft.forward_fetching(line, ahead.take());
+            fft.forward(line);
         }
     }
 
     /// Sends the retained modes in the first lines on their way to the planes.
     pub fn inverse(&mut self, fields: usize) {
-        let ColumnScratch { instructions, fft, positions, lines, gap, ahead, .. } = self.scratch;
+        let ColumnScratch { instructions, fft, positions, lines, gap, .. } = self.scratch;
         for (line, rows) in lines[..fields].iter_mut().zip(self.rows.chunks_mut(positions.len())) {
             line[gap.clone()].fill(Block::ZERO);
-            fft.inverse_fetching(line, ahead.take());
+            fft.inverse(line);
             instructions.run(Move::<false> { rows, index: self.place, places: positions, line });
         }
     }

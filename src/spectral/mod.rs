@@ -18,6 +18,7 @@ pub mod walls;
 pub use column::Column;
 pub use exact_sum::ExactSum;
 pub use exchange::Exchange;
+pub use modes::ModePass;
 pub use plane::{Outlet, Plane};
 pub use spectrum::Spectrum;
 

@@ -1,82 +1,128 @@
 //! The column pass of the full transform, between the exchange buffer and an ordinary array.
 //!
-//! It is for [`crate::layout::Layout::full`] and one field. Arrays are (kz, ky, kx).
+//! It takes a whole kz plane at a time, so that both are read and written in runs of a row of kx.
+//! A group at a time, memory would be fetched in pieces too short for the prefetcher.
 
-use ndarray::{ArrayView2, ArrayView3, ArrayViewMut2, ArrayViewMut3, Axis, s};
+use ndarray::{ArrayView3, ArrayViewMut3};
 use num_complex::Complex64;
 
-use super::{Column, Transform};
+use super::Exchange;
 use crate::block::{Block, LANES};
-use crate::simd::{Complex, Kernel, Vector};
+use crate::fft::{self, BatchFft};
+use crate::layout::Y;
+use crate::simd::{Complex, Kernel, Vector, prefetch, prefetch_page_after};
+use crate::transpose::Columns;
 
 const CONTIGUOUS: &str = "modes are contiguous in kx";
 
-impl Transform {
-    pub fn read_modes(&mut self, mut modes: ArrayViewMut3<Complex64>) {
-        let (layout, instructions) = (self.exchange.layout, self.exchange.instructions);
-        self.visit_columns(|column| {
-            look_ahead(column, modes.view());
-            column.forward(1);
-            let plane = modes.index_axis_mut(Axis(0), column.index / layout.x_blocks());
-            let modes = plane.slice_move(s![.., layout.x_modes(column.group)]);
-            let (_, [line]) = column.lines();
-            instructions.run(Interleave { line, modes });
+/// For [`crate::layout::Layout::full`] and one field. Arrays are (kz, ky, kx).
+pub struct ModePass {
+    fft: Box<dyn BatchFft>,
+    positions: Vec<usize>,
+    /// A line along y for each x block.
+    lines: Vec<Vec<Block>>,
+}
+
+impl ModePass {
+    pub fn new(Exchange { layout, instructions, .. }: &Exchange) -> Self {
+        let fft = fft::plan(layout.points[Y], *instructions);
+        Self {
+            positions: fft.positions(),
+            fft,
+            lines: vec![vec![Block::ZERO; layout.points[Y]]; layout.x_blocks()],
+        }
+    }
+
+    pub fn forward(&mut self, exchange: &mut Exchange, mut modes: ArrayViewMut3<Complex64>) {
+        let Self { fft, positions, lines } = self;
+        let Exchange { comm, instructions, transposer, .. } = exchange;
+        let mut planes = modes.outer_iter_mut();
+        transposer.visit_columns(|Columns { groups, mut rows }| {
+            for (first, mut plane) in (0..groups.len()).step_by(lines.len()).zip(&mut planes) {
+                instructions.run(Runs::<true> { rows: &mut rows, first, positions, lines });
+                lines.iter_mut().for_each(|line| fft.forward(line));
+                for (y, row) in plane.outer_iter_mut().enumerate() {
+                    let row = row.into_slice().expect(CONTIGUOUS);
+                    instructions.run(Interleave { lines, y, row });
+                }
+                comm.progress().beat();
+            }
         });
     }
 
-    pub fn write_modes(&mut self, modes: ArrayView3<Complex64>) {
-        let (layout, instructions) = (self.exchange.layout, self.exchange.instructions);
-        self.visit_columns(|column| {
-            look_ahead(column, modes);
-            let plane = modes.index_axis(Axis(0), column.index / layout.x_blocks());
-            let modes = plane.slice_move(s![.., layout.x_modes(column.group)]);
-            let (_, [line]) = column.lines();
-            instructions.run(Split { modes, line });
-            column.inverse(1);
+    pub fn inverse(&mut self, modes: ArrayView3<Complex64>, exchange: &mut Exchange) {
+        let Self { fft, positions, lines } = self;
+        let Exchange { comm, instructions, transposer, .. } = exchange;
+        let mut planes = modes.outer_iter();
+        transposer.visit_columns(|Columns { groups, mut rows }| {
+            for (first, plane) in (0..groups.len()).step_by(lines.len()).zip(&mut planes) {
+                for (y, row) in plane.outer_iter().enumerate() {
+                    instructions.run(Split { row: row.to_slice().expect(CONTIGUOUS), y, lines });
+                }
+                lines.iter_mut().for_each(|line| fft.inverse(line));
+                instructions.run(Runs::<false> { rows: &mut rows, first, positions, lines });
+                comm.progress().beat();
+            }
         });
     }
 }
 
-/// Asks for the next group's modes.
-fn look_ahead(column: &mut Column, modes: ArrayView3<Complex64>) {
-    let (planes, _, width) = modes.dim();
-    let (next, x_blocks) = (column.index + 1, width.div_ceil(LANES));
-    if next / x_blocks < planes {
-        // From the last mode that can share a cache line with the group before.
-        let x_mode = (next % x_blocks * LANES + 3).min(width - 1);
-        column.lookahead().add(modes.slice(s![next / x_blocks, .., x_mode]).iter());
+/// Gathers the lines from a run of blocks in each row, or scatters them there.
+struct Runs<'a, 'b, const GATHER: bool> {
+    rows: &'a mut [&'b mut [Block]],
+    first: usize,
+    positions: &'a [usize],
+    lines: &'a mut [Vec<Block>],
+}
+
+impl<const GATHER: bool> Kernel for Runs<'_, '_, GATHER> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector>(self) {
+        for (y, position) in self.positions.iter().enumerate() {
+            if let Some(later) = self.rows.get(y + 2) {
+                prefetch::<V, _>(&later[self.first..][..self.lines.len()]);
+            }
+            for (far, line) in self.rows[y][self.first..].iter_mut().zip(self.lines.iter_mut()) {
+                let near = &mut line[*position];
+                let (from, to) = if GATHER { (far, near) } else { (near, far) };
+                Complex::<V>::copy(from, to);
+            }
+        }
     }
 }
 
 struct Interleave<'a> {
-    line: &'a [Block],
-    modes: ArrayViewMut2<'a, Complex64>,
+    lines: &'a [Vec<Block>],
+    y: usize,
+    row: &'a mut [Complex64],
 }
 
 impl Kernel for Interleave<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<V: Vector>(mut self) {
-        for (block, row) in self.line.iter().zip(self.modes.outer_iter_mut()) {
-            let row = row.into_slice().expect(CONTIGUOUS);
-            if let Some(whole) = row.first_chunk_mut() {
-                for part in 0..V::PARTS {
-                    Complex::<V>::load(block, part).store_interleaved(whole, part);
-                }
-            } else {
-                for (lane, mode) in row.iter_mut().enumerate() {
-                    *mode = Complex64::new(block.re[lane], block.im[lane]);
-                }
+    fn run<V: Vector>(self) {
+        prefetch_page_after::<V, _>(self.row);
+        let (whole, tail) = self.row.as_chunks_mut::<LANES>();
+        for (modes, line) in whole.iter_mut().zip(self.lines) {
+            for part in 0..V::PARTS {
+                Complex::<V>::load(&line[self.y], part).store_interleaved(modes, part);
             }
+        }
+        for (lane, mode) in tail.iter_mut().enumerate() {
+            let block = &self.lines[whole.len()][self.y];
+            *mode = Complex64::new(block.re[lane], block.im[lane]);
         }
     }
 }
 
 /// The reverse of [`Interleave`]. Lanes beyond the row get zeros.
 struct Split<'a> {
-    modes: ArrayView2<'a, Complex64>,
-    line: &'a mut [Block],
+    row: &'a [Complex64],
+    y: usize,
+    lines: &'a mut [Vec<Block>],
 }
 
 impl Kernel for Split<'_> {
@@ -84,17 +130,18 @@ impl Kernel for Split<'_> {
 
     #[inline(always)]
     fn run<V: Vector>(self) {
-        for (block, row) in self.line.iter_mut().zip(self.modes.outer_iter()) {
-            let row = row.to_slice().expect(CONTIGUOUS);
-            if let Some(whole) = row.first_chunk() {
-                for part in 0..V::PARTS {
-                    Complex::<V>::load_interleaved(whole, part).store(block, part);
-                }
-            } else {
-                *block = Block::ZERO;
-                for (lane, mode) in row.iter().enumerate() {
-                    (block.re[lane], block.im[lane]) = (mode.re, mode.im);
-                }
+        prefetch_page_after::<V, _>(self.row);
+        let (whole, tail) = self.row.as_chunks::<LANES>();
+        for (modes, line) in whole.iter().zip(self.lines.iter_mut()) {
+            for part in 0..V::PARTS {
+                Complex::<V>::load_interleaved(modes, part).store(&mut line[self.y], part);
+            }
+        }
+        if let Some(line) = self.lines.get_mut(whole.len()) {
+            let block = &mut line[self.y];
+            *block = Block::ZERO;
+            for (lane, mode) in tail.iter().enumerate() {
+                (block.re[lane], block.im[lane]) = (mode.re, mode.im);
             }
         }
     }

@@ -13,9 +13,9 @@ use super::pairing::{Pair, STRIP, Unpair};
 use super::rows::{FromRows, ToRows};
 use crate::block::Block;
 use crate::error::Result;
-use crate::fft::{self, BatchFft, Lookahead};
-use crate::layout::{Layout, TILES, X, Z};
-use crate::simd::{Complex, InstructionSet, Kernel, Vector};
+use crate::fft::{self, BatchFft};
+use crate::layout::{Group, Layout, X, Z};
+use crate::simd::{Complex, InstructionSet, Kernel, Vector, prefetch_page_after};
 use crate::sys::memory::Pages;
 use crate::transpose::PlaneRows;
 
@@ -30,11 +30,12 @@ pub struct PlaneScratch {
     z_slots: Vec<usize>,
     /// For each x block and then each kz: the first of its tile's rows, and the place in them.
     places: Vec<(u32, u32)>,
+    /// The reverse: for each tile of each rank and each of its groups, the place in a sheet.
+    sheet_places: Vec<Vec<u32>>,
     /// The length in z of a sheet: whole strips.
     depth: usize,
     sheets: Pages,
     lines: Vec<Vec<Block>>,
-    ahead: Lookahead,
 }
 
 impl PlaneScratch {
@@ -50,16 +51,22 @@ impl PlaneScratch {
         for (height, position) in z_fft.positions().into_iter().enumerate() {
             heights[position] = height;
         }
-        let mut places = vec![(0, 0); layout.group_count()];
-        for owner in 0..layout.ranks {
+        let tiles_of = |owner| {
             let groups = layout.stored_groups(owner);
-            for (tile, range) in (owner * TILES..).zip(layout.tiles(owner)) {
-                for (index, group) in groups[range].iter().enumerate() {
-                    let place = ((tile * capacity.exchanged) as u32, index as u32);
-                    places[group.x_block * layout.modes[Z] + group.z_mode] = place;
-                }
+            layout.tiles(owner).map(|tile| groups[tile].to_vec())
+        };
+        let tiles: Vec<_> = (0..layout.ranks).flat_map(tiles_of).collect();
+        let mut places = vec![(0, 0); layout.group_count()];
+        for (tile, groups) in tiles.iter().enumerate() {
+            for (index, group) in groups.iter().enumerate() {
+                let place = ((tile * capacity.exchanged) as u32, index as u32);
+                places[group.x_block * layout.modes[Z] + group.z_mode] = place;
             }
         }
+        let (z_slots, depth) = (layout.slots(Z), layout.points[Z].next_multiple_of(STRIP));
+        let in_sheet = |group: &Group| (group.x_block * depth + z_slots[group.z_mode]) as u32;
+        let sheet_places =
+            tiles.iter().map(|groups| groups.iter().map(in_sheet).collect()).collect();
         Ok(Self {
             layout: *layout,
             instructions,
@@ -67,12 +74,12 @@ impl PlaneScratch {
             x_fft,
             z_fft,
             heights,
-            z_slots: layout.slots(Z),
+            z_slots,
+            sheet_places,
             places,
-            depth: layout.points[Z].next_multiple_of(STRIP),
+            depth,
             sheets,
             lines: vec![vec![Block::ZERO; layout.points[X]]; capacity.in_plane],
-            ahead: Lookahead::default(),
         })
     }
 
@@ -120,7 +127,7 @@ impl PlaneScratch {
         // The padding is paired with true heights, whose rounding must not depend on history.
         padding.fill(Block::ZERO);
         line[self.layout.gap(Z)].fill(Block::ZERO);
-        self.z_fft.inverse_fetching(line, self.ahead.take());
+        self.z_fft.inverse(line);
     }
 
     fn places(&self, x_block: usize) -> Range<usize> {
@@ -129,22 +136,6 @@ impl PlaneScratch {
 
     fn strip_heights(&self, strip: usize) -> Range<usize> {
         strip * STRIP..self.heights.len().min((strip + 1) * STRIP)
-    }
-
-    /// Has the next transform fetch an x block of the rows, if there is such a block.
-    fn expect_rows(&mut self, rows: &[&mut [Block]], x_block: usize) {
-        let places = self.places.get(self.places(x_block)).unwrap_or_default();
-        let blocks = places.iter().map(|(row, index)| &rows[*row as usize][*index as usize]);
-        self.ahead.restart(1).add(blocks);
-    }
-
-    /// The same for a strip of points.
-    fn expect_points(&mut self, points: ArrayView2<f64>, strip: usize) {
-        let heights = self.heights.get(self.strip_heights(strip)).unwrap_or_default();
-        self.ahead.restart(1);
-        for row in heights.iter().filter_map(|height| points.row(*height).to_slice()) {
-            self.ahead.add_run(row);
-        }
     }
 }
 
@@ -204,31 +195,32 @@ impl<'a> Plane<'a> {
 
     /// From a field's rows to its sheet.
     pub fn inverse_z(&mut self, field: usize) {
-        for x_block in self.x_blocks() {
-            self.copy_line::<true>(field, x_block);
-            self.scratch.expect_rows(&self.rows[field..], x_block + 1);
-            self.scratch.invert_line(field, x_block);
+        let scratch = &mut *self.scratch;
+        for x_block in 0..scratch.layout.x_blocks() {
+            let (range, places) = (scratch.z_line(field, x_block), scratch.places(x_block));
+            let (places, slots, line) =
+                (&scratch.places[places], &scratch.z_slots[..], &mut scratch.sheets[range]);
+            scratch.instructions.run(Gather { rows: &self.rows[field..], places, slots, line });
+            scratch.invert_line(field, x_block);
         }
     }
 
     /// From a strip of a field's sheet to its line.
     pub fn inverse_x(&mut self, field: usize, strip: usize) {
         let sheet = self.scratch.sheet(field);
-        let PlaneScratch { layout, instructions, x_fft, depth, sheets, lines, ahead, .. } =
-            self.scratch;
+        let PlaneScratch { layout, instructions, x_fft, depth, sheets, lines, .. } = self.scratch;
         let (sheet, line) = (&sheets[sheet][strip * STRIP..], &mut lines[field][..]);
         line[layout.gap(X)].fill(Block::ZERO);
         instructions.run(Pair { sheet, depth: *depth, modes: layout.modes[X], line });
-        x_fft.inverse_fetching(line, ahead.take());
+        x_fft.inverse(line);
     }
 
     /// From a field's line to a strip of its sheet, times `scale`.
     pub fn forward_x(&mut self, field: usize, strip: usize, scale: f64) {
         let sheet = self.scratch.sheet(field);
-        let PlaneScratch { layout, instructions, x_fft, depth, sheets, lines, ahead, .. } =
-            self.scratch;
+        let PlaneScratch { layout, instructions, x_fft, depth, sheets, lines, .. } = self.scratch;
         let (sheet, line) = (&mut sheets[sheet][strip * STRIP..], &mut lines[field][..]);
-        x_fft.forward_fetching(line, ahead.take());
+        x_fft.forward(line);
         instructions.run(Unpair { line, modes: layout.modes[X], scale, sheet, depth: *depth });
     }
 
@@ -242,9 +234,7 @@ impl<'a> Plane<'a> {
         let ranges: [_; COUNT] =
             std::array::from_fn(|field| scratch.z_line(first + field, x_block));
         for range in &ranges {
-            scratch
-                .z_fft
-                .forward_fetching(&mut scratch.sheets[range.clone()], scratch.ahead.take());
+            scratch.z_fft.forward(&mut scratch.sheets[range.clone()]);
         }
         Outlet {
             lines: ranges.map(|range| &scratch.sheets[range]),
@@ -256,9 +246,9 @@ impl<'a> Plane<'a> {
 
     /// The whole way from a field's rows to its values times `scale`, as (z, x) with x contiguous.
     pub fn read_points(&mut self, field: usize, scale: f64, mut points: ArrayViewMut2<f64>) {
-        self.inverse_z(field);
+        self.stream::<true>(field);
+        self.x_blocks().for_each(|x_block| self.scratch.invert_line(field, x_block));
         for strip in self.strips() {
-            self.scratch.expect_points(points.view(), strip);
             self.inverse_x(field, strip);
             let scratch = &*self.scratch;
             scratch.instructions.run(ToRows {
@@ -282,46 +272,67 @@ impl<'a> Plane<'a> {
                 positions: &scratch.x_positions,
                 line: &mut scratch.lines[field],
             });
-            scratch.expect_points(points, strip + 1);
             self.forward_x(field, strip, scale);
         }
         for x_block in self.x_blocks() {
-            self.scratch.expect_rows(&self.rows[field..], x_block);
             self.forward_z::<1>(field, x_block);
-            self.copy_line::<false>(field, x_block);
         }
+        self.stream::<false>(field);
     }
 
-    fn copy_line<const GATHER: bool>(&mut self, field: usize, x_block: usize) {
-        let scratch = &mut *self.scratch;
-        let (range, places) = (scratch.z_line(field, x_block), scratch.places(x_block));
-        scratch.instructions.run(CopyLine::<GATHER> {
-            rows: &mut self.rows[field..],
-            places: &scratch.places[places],
-            slots: &scratch.z_slots,
-            line: &mut scratch.sheets[range],
+    fn stream<const GATHER: bool>(&mut self, field: usize) {
+        let sheet = self.scratch.sheet(field);
+        let PlaneScratch { instructions, sheet_places, sheets, .. } = self.scratch;
+        instructions.run(Stream::<GATHER> {
+            rows: &mut self.rows,
+            field,
+            places: sheet_places,
+            sheet: &mut sheets[sheet],
         });
     }
 }
 
-/// Gathers one x block of a sheet from the rows, or scatters it there.
-struct CopyLine<'a, 'b, const GATHER: bool> {
-    rows: &'a mut [&'b mut [Block]],
+struct Gather<'a> {
+    rows: &'a [&'a mut [Block]],
     places: &'a [(u32, u32)],
     slots: &'a [usize],
     line: &'a mut [Block],
 }
 
-impl<const GATHER: bool> Kernel for CopyLine<'_, '_, GATHER> {
+impl Kernel for Gather<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<V: Vector>(self) {
         for ((row, index), slot) in self.places.iter().zip(self.slots) {
-            let (far, near) =
-                (&mut self.rows[*row as usize][*index as usize], &mut self.line[*slot]);
-            let (from, to) = if GATHER { (far, near) } else { (near, far) };
+            let (from, to) = (&self.rows[*row as usize][*index as usize], &mut self.line[*slot]);
             Complex::<V>::copy(from, to);
+        }
+    }
+}
+
+/// Gathers a whole sheet from a field's rows, or scatters it there, in the rows' own order.
+struct Stream<'a, 'b, const GATHER: bool> {
+    rows: &'a mut [&'b mut [Block]],
+    field: usize,
+    /// Where each block of each tile's row lies in the sheet.
+    places: &'a [Vec<u32>],
+    sheet: &'a mut [Block],
+}
+
+impl<const GATHER: bool> Kernel for Stream<'_, '_, GATHER> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<V: Vector>(self) {
+        let fields = self.rows.len() / self.places.len();
+        for (tile, places) in self.places.iter().enumerate() {
+            for (far, place) in self.rows[tile * fields + self.field].iter_mut().zip(places) {
+                prefetch_page_after::<V, _>(std::slice::from_ref(far));
+                let near = &mut self.sheet[*place as usize];
+                let (from, to) = if GATHER { (far, near) } else { (near, far) };
+                Complex::<V>::copy(from, to);
+            }
         }
     }
 }

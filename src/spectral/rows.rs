@@ -3,7 +3,7 @@
 use ndarray::{ArrayView2, ArrayViewMut2};
 
 use crate::block::{Block, LANES, Lanes};
-use crate::simd::{Kernel, Vector};
+use crate::simd::{Kernel, Vector, prefetch};
 
 const CONTIGUOUS: &str = "rows are contiguous in x";
 
@@ -22,6 +22,9 @@ impl Kernel for ToRows<'_> {
 
     #[inline(always)]
     fn run<V: Vector>(mut self) {
+        for height in self.heights {
+            prefetch::<V, _>(self.points.row(*height).to_slice().expect(CONTIGUOUS));
+        }
         let line: &[[Lanes; 2]] = bytemuck::must_cast_slice(self.line);
         let (whole, tail) = self.positions.as_chunks::<LANES>();
         for (tile_index, heights) in self.heights.chunks(V::WIDTH).enumerate() {
@@ -80,6 +83,9 @@ impl Kernel for FromRows<'_> {
 
     #[inline(always)]
     fn run<V: Vector>(self) {
+        for height in self.heights {
+            prefetch::<V, _>(self.points.row(*height).to_slice().expect(CONTIGUOUS));
+        }
         let line: &mut [[Lanes; 2]] = bytemuck::must_cast_slice_mut(self.line);
         let (whole, tail) = self.positions.as_chunks::<LANES>();
         for tile_index in 0..2 * V::PARTS {

@@ -160,7 +160,6 @@ impl Fluxes {
             let is_damped = horizontal.iter().any(|rate| *rate > 0.0)
                 || heights.sponge.iter().any(|rates| *rates != Block::ZERO);
             let damped = usize::from(is_damped) * terms.damped_fields();
-            plane.look_ahead(terms.exchanged(), terms.fields + terms.products + damped);
             (0..terms.fields).for_each(|field| plane.inverse_z(field));
             for strip in 0..band.strips {
                 (0..terms.fields).for_each(|field| plane.inverse_x(field, strip));

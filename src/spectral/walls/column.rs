@@ -3,7 +3,7 @@
 
 use super::turn::{FromLine, ToLine};
 use crate::block::{Block, LANES};
-use crate::fft::{self, BatchFft, Lookahead};
+use crate::fft::{self, BatchFft};
 use crate::layout::{Layout, Y, Z};
 use crate::progress::Progress;
 use crate::simd::InstructionSet;
@@ -17,7 +17,6 @@ pub type Rows<'a> = Vec<&'a mut [Block]>;
 pub struct ColumnScratch {
     fft: Box<dyn BatchFft>,
     line: Vec<Block>,
-    ahead: Lookahead,
 }
 
 /// What all threads share.
@@ -60,11 +59,7 @@ impl ColumnPlan {
 
     pub fn scratch(&self) -> ColumnScratch {
         let length = self.layout.points[Y];
-        ColumnScratch {
-            fft: fft::plan(length, self.instructions),
-            line: vec![Block::ZERO; length],
-            ahead: Lookahead::default(),
-        }
+        ColumnScratch { fft: fft::plan(length, self.instructions), line: vec![Block::ZERO; length] }
     }
 
     /// Splits the plane among as many threads as there is scratch for.
@@ -113,18 +108,17 @@ impl ColumnPlan {
         scratch: &mut ColumnScratch,
         rows: &mut [&mut [Block]],
     ) {
-        let (ColumnScratch { fft, line, ahead }, Self { instructions, positions, slots, .. }) =
+        let (ColumnScratch { fft, line }, Self { instructions, positions, slots, .. }) =
             (scratch, self);
         for index in 0..rows[0].len() {
-            ahead.restart(1).add(rows.iter().filter_map(|row| row.get(index + 1)));
             if FORWARD {
                 instructions.run(Move::<true> { rows, index, places: positions, line });
-                fft.forward_fetching(line, ahead.take());
+                fft.forward(line);
                 instructions.run(Move::<false> { rows, index, places: slots, line });
             } else {
                 instructions.run(Move::<true> { rows, index, places: slots, line });
                 line[self.layout.gap(Y)].fill(Block::ZERO);
-                fft.inverse_fetching(line, ahead.take());
+                fft.inverse(line);
                 instructions.run(Move::<false> { rows, index, places: positions, line });
             }
         }

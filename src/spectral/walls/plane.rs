@@ -11,7 +11,7 @@ use super::band::{Band, product_rule};
 use super::element::ElementTransform;
 use super::turn::{FromLine, ToLine};
 use crate::block::{Block, LANES};
-use crate::fft::{self, BatchFft, Lookahead};
+use crate::fft::{self, BatchFft};
 use crate::grid::Elements;
 use crate::layout::{Layout, X, Y, Z};
 use crate::legendre::Rule;
@@ -20,7 +20,7 @@ use crate::spectral::Capacity;
 use crate::spectral::pairing::{Pair, STRIP, Unpair};
 use crate::spectral::rows::{FromRows, ToRows};
 use crate::spectral::vertical::{Term, uniform};
-use crate::transpose::{Fields, PlaneRows};
+use crate::transpose::PlaneRows;
 
 /// What all threads share.
 pub struct PlanePlan {
@@ -67,7 +67,6 @@ impl PlanePlan {
             sheets: zeros(self.capacity.in_plane, x_blocks * largest.strips * STRIP),
             lines: zeros(self.capacity.in_plane, self.layout.points[X]),
             folded: Vec::new(),
-            ahead: Lookahead::default(),
         }
     }
 
@@ -97,7 +96,6 @@ pub struct PlaneScratch {
     sheets: Vec<Vec<Block>>,
     lines: Vec<Vec<Block>>,
     folded: Vec<Block>,
-    ahead: Lookahead,
 }
 
 pub struct WallPlane<'a> {
@@ -115,20 +113,6 @@ impl<'a> WallPlane<'a> {
     pub fn select(&mut self, band: usize) -> &'a Band {
         self.band = &self.plan.bands[band];
         self.band
-    }
-
-    /// Has the `transforms` along x of each strip fetch the rows that are touched next: this
-    /// band's of the fields that only leave, and the next band's of those that come.
-    pub fn look_ahead(&mut self, fields: Fields, transforms: usize) {
-        let next =
-            self.plan.bands.iter().find(|band| band.elements.start == self.band.elements.end);
-        let ahead = self.scratch.ahead.restart(self.band.strips * transforms);
-        for (field, rows) in self.rows[..fields.outbound].iter().enumerate() {
-            if let Some(band) = if field < fields.inbound { next } else { Some(self.band) } {
-                let blocks = band.coefficients.start / LANES..band.coefficients.end.div_ceil(LANES);
-                rows.iter().for_each(|row| ahead.add_run(&row[blocks.clone()]));
-            }
-        }
     }
 
     fn depth(&self) -> usize {
@@ -186,7 +170,7 @@ impl<'a> WallPlane<'a> {
             (&self.scratch.sheets[field][strip * STRIP..], &mut self.scratch.lines[field][..]);
         line[layout.gap(X)].fill(Block::ZERO);
         self.plan.instructions.run(Pair { sheet, depth, modes: layout.modes[X], line });
-        self.scratch.x_fft.inverse_fetching(line, self.scratch.ahead.take());
+        self.scratch.x_fft.inverse(line);
     }
 
     /// From a line to a strip of its sheet, scaled for this transform and the one along y.
@@ -194,7 +178,7 @@ impl<'a> WallPlane<'a> {
         let (depth, Layout { points: [x, y, _], modes, .. }) = (self.depth(), self.plan.layout);
         let (sheet, line) =
             (&mut self.scratch.sheets[field][strip * STRIP..], &mut self.scratch.lines[field][..]);
-        self.scratch.x_fft.forward_fetching(line, self.scratch.ahead.take());
+        self.scratch.x_fft.forward(line);
         self.plan.instructions.run(Unpair {
             line,
             modes: modes[X],

@@ -14,8 +14,10 @@ fn the_error_falls_as_the_fourth_power_of_the_step() {
             let [coarse, medium, fine] = [coarse, medium, fine].map(|values| {
                 values.iter().zip(&reference).map(|(a, b)| (a.2 - b.2).powi(2)).sum::<f64>().sqrt()
             });
-            assert_small((coarse / medium).log2() - 4.0, 0.1);
-            assert_small((medium / fine).log2() - 4.0, 0.1);
+            for order in [(coarse / medium).log2(), (medium / fine).log2()] {
+                println!("order {order:.2}");
+                assert_small(order - 4.0, 0.1);
+            }
         });
     }
 }
