@@ -48,6 +48,10 @@ impl Error {
     pub(crate) fn input(message: impl Into<String>) -> Self {
         Self::new(Kind::Input, message)
     }
+
+    pub(crate) fn on_file(action: &str, path: &Path, cause: impl Display) -> Self {
+        Self::new(Kind::Io, format!("cannot {action} {}: {cause}", path.display()))
+    }
 }
 
 impl Display for Error {
@@ -66,8 +70,6 @@ pub(crate) trait OnFile<T> {
 
 impl<T, E: Display> OnFile<T> for std::result::Result<T, E> {
     fn cannot(self, action: &str, path: &Path) -> Result<T> {
-        self.map_err(|cause| {
-            Error::new(Kind::Io, format!("cannot {action} {}: {cause}", path.display()))
-        })
+        self.map_err(|cause| Error::on_file(action, path, cause))
     }
 }

@@ -1,5 +1,7 @@
 //! Helpers for the unit tests.
 
+pub mod damage;
+
 use crate::physics::Random;
 
 /// A repeatable number in [-1, 1) for each key.

@@ -27,7 +27,7 @@ pub struct Rank {
 
 impl Rank {
     pub fn new(stall_timeout: Option<Duration>) -> Self {
-        Mpi::prepare();
+        Mpi::prepare_for_files();
         let (started, progress, signals) = (Instant::now(), Progress::default(), Signals::catch());
         let deadlines = Deadlines { given: stall_timeout, ..Deadlines::default() };
         let watchdog = Watchdog::start(progress.clone(), signals.clone(), deadlines);

@@ -24,8 +24,7 @@ pub fn file(lease: &Lease, evidence: &Evidence, verdict: &Verdict) -> Result<()>
     let directory = &lease.directory;
     let incident = summarise(directory, evidence, verdict);
     let folder = directory.incident(directory.incident_numbers()?.pop().unwrap_or(0) + 1);
-    lease.verify()?;
-    fs::create_dir_all(directory.incidents()).cannot("create", &folder)?;
+    lease.ensure_folder(&directory.incidents())?;
     let records = lease.notes().records_folder();
     if records.exists() { fs::rename(records, &folder) } else { fs::create_dir(&folder) }
         .cannot("create", &folder)?;

@@ -7,9 +7,10 @@ use serde::Serialize;
 use super::incident::summarise;
 use super::{Evidence, judge};
 use crate::error::{Error, Result};
+use crate::output::checkpoint::Checkpoint;
 use crate::output::events::{self, Entry, Event, Incident};
 use crate::output::notes::Pulse;
-use crate::output::{Lease, RunDirectory, Summary, Vacancy, checkpoint, steps_in};
+use crate::output::{Lease, RunDirectory, Summary, Vacancy, steps_in};
 
 #[derive(Serialize)]
 pub struct Standing {
@@ -101,7 +102,7 @@ impl Standing {
 fn check_checkpoints(directory: &RunDirectory) -> Result<Vec<CheckedCheckpoint>> {
     let check = |step| {
         let path = directory.checkpoint(step);
-        let outcome = checkpoint::verify(&path);
+        let outcome = Checkpoint::of_step(directory, step).and_then(Checkpoint::verify);
         let (time, error) = (
             outcome.as_ref().ok().map(|contents| contents.clock.time),
             outcome.err().map(|error| error.to_string()),
@@ -130,3 +131,6 @@ fn incidents(last: &Lease, has_ended: bool) -> Vec<NumberedIncident> {
     }
     incidents
 }
+
+#[cfg(test)]
+mod tests;

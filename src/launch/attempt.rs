@@ -39,6 +39,11 @@ impl Supervisor {
             Log::to(&self.lease).line("launch: the launcher has not ended by itself; ending it");
         }
         drop(job);
+        // Ranks that cannot write may have left no note, so this one code is taken on trust.
+        let cannot_write = Kind::Io.exit_code();
+        if watched.exit_status.and_then(|status| status.code()) == Some(cannot_write.into()) {
+            return Ok(Next::Exit(cannot_write));
+        }
         self.lease.verify()?;
         let output = || fs::read_to_string(notes.folder().join(OUTPUT)).unwrap_or_default();
         if self.launcher.is_on_trial
@@ -48,13 +53,7 @@ impl Supervisor {
             return Ok(Next::FallBack);
         }
 
-        let (said, findings) = before_ending.unwrap_or_else(last_words);
-        // On a full disk the ranks cannot leave a note, so this one code is taken on trust.
-        let code = said.or(watched
-            .exit_status
-            .and_then(|status| status.code())
-            .filter(|code| *code == i32::from(Kind::Io.exit_code()))
-            .map(|code| code as u8));
+        let (code, findings) = before_ending.unwrap_or_else(last_words);
         if code == Some(Kind::Input.exit_code()) && !self.pool.excluded.is_empty() {
             return self
                 .conclude(Status::Stalled, "the hosts that are left cannot run the case")
@@ -64,6 +63,8 @@ impl Supervisor {
             return Ok(Next::Exit(code));
         }
 
+        // Whatever the launcher has made of it, no host is to blame for a full disk.
+        self.lease.check_writable(self.lease.directory.root())?;
         let evidence = inquest::evidence(&self.lease, placement, &watched, &findings);
         match watched.stop.or(self.wish(false)) {
             // A scheduler signals the launcher too, which then kills the ranks. That is no fault.

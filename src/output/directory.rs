@@ -52,6 +52,11 @@ impl RunDirectory {
         &self.0
     }
 
+    /// Of a path within the run directory.
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.0).expect("the path is the run's")
+    }
+
     /// The first name that a run would write to and that is taken. A run writes its case before
     /// any result, so a bare `attempts` holds nothing to lose.
     pub fn taken_name(&self) -> Option<&'static str> {

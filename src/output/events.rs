@@ -1,14 +1,14 @@
 //! `events.jsonl`: what happened to a run, one JSON object a line.
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::fs;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Lease, RunDirectory, Status};
 use crate::error::{OnFile, Result};
-use crate::transpose::{Transpose, Window};
+use crate::sys::durable;
+use crate::transpose::{SMALLEST_CHUNK, Transpose, Window};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
@@ -85,17 +85,24 @@ pub struct Entry {
     pub date: String,
 }
 
+impl Entry {
+    /// A later job takes up the window of a remedy, so that must be one that can work.
+    fn is_sound(&self) -> bool {
+        let Event::Remedy { window: Some(window), .. } = self.event else { return true };
+        window.chunk_size >= SMALLEST_CHUNK && window.in_flight > 0
+    }
+}
+
 pub fn append(lease: &Lease, event: Event) -> Result<()> {
     lease.verify()?;
     let path = lease.directory.events();
     let date = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
     let entry = Entry { event, attempt: lease.attempt, date };
-    let line = serde_json::to_string(&entry).expect("plain data has a JSON form") + "\n";
-    let file = OpenOptions::new().create(true).append(true).open(&path);
-    file.and_then(|mut file| file.write_all(line.as_bytes())).cannot("write", &path)
+    let line = serde_json::to_string(&entry).expect("plain data has a JSON form");
+    durable::append_line(&path, &line).cannot("write", &path)
 }
 
-/// Drops a last line that a full disk or a crash cut short, so that the next one stands alone.
+/// Drops a last line that a crash cut short, so that the next one stands alone.
 pub fn mend(lease: &Lease) -> Result<()> {
     let path = lease.directory.events();
     match fs::read(&path) {
@@ -112,5 +119,6 @@ pub fn read(directory: &RunDirectory) -> Vec<Entry> {
     bytes
         .split(|byte| *byte == b'\n')
         .filter_map(|line| serde_json::from_slice(line).ok())
+        .filter(Entry::is_sound)
         .collect()
 }

@@ -1,13 +1,15 @@
 //! The log: to standard output, and to `run.log` once the directory is claimed.
 
 use std::fmt::Display;
-use std::fs::OpenOptions;
 use std::io::{self, Write};
+use std::sync::Once;
 
 use indicatif::ProgressBar;
 
 use super::Lease;
 use super::events::{self, Event};
+use crate::error::OnFile;
+use crate::sys::durable;
 
 /// Only the root's log says anything. A log that cannot be written never stops a run.
 #[derive(Default)]
@@ -60,21 +62,23 @@ impl Log {
     /// A line, and an event for programs to find.
     pub fn warn(&mut self, step: u64, message: impl Display) {
         self.line(format!("warning: at step {step}: {message}"));
-        if let Some(lease) = self.lease.as_ref().filter(|lease| self.speaks && may_write(lease)) {
+        if let Some(lease) = self.lease_to_write() {
             let _ = events::append(lease, Event::Warning { step, message: message.to_string() });
         }
     }
 
     /// To the file alone.
     pub fn record(&self, line: impl Display) {
-        if let Some(lease) = self.lease.as_ref().filter(|lease| self.speaks && may_write(lease)) {
-            let file = OpenOptions::new().create(true).append(true).open(lease.directory.log());
-            let _ = file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()));
+        static COMPLAINT: Once = Once::new();
+        let Some(path) = self.lease_to_write().map(|lease| lease.directory.log()) else { return };
+        if let Err(error) = durable::append_line(&path, &line.to_string()).cannot("write", &path) {
+            COMPLAINT.call_once(|| drop(writeln!(io::stderr(), "warning: {error}")));
         }
     }
-}
 
-/// A run that has not labelled its directory may yet be refused, and must leave no log in it.
-fn may_write(lease: &Lease) -> bool {
-    lease.verify().is_ok() && lease.directory.case().exists()
+    /// A run that has not labelled its directory may yet be refused, and must leave no log in it.
+    fn lease_to_write(&self) -> Option<&Lease> {
+        let may_write = |lease: &&Lease| lease.verify().is_ok() && lease.directory.case().exists();
+        self.lease.as_ref().filter(|_| self.speaks).filter(may_write)
+    }
 }

@@ -12,7 +12,7 @@ mod table;
 pub mod xdmf;
 
 pub use directory::{RunDirectory, step_file, steps_in};
-pub use lease::{Lease, Vacancy};
+pub use lease::{Lease, PATIENCE as LEASE_PATIENCE, Vacancy};
 pub use log::Log;
 pub use summary::{Performance, Spread, Status, Summary};
 pub use table::Table;

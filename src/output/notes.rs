@@ -12,13 +12,22 @@ use serde::{Deserialize, Serialize};
 use super::Status;
 use super::directory::names_in;
 use super::events::IncidentKind;
+use crate::sys::durable;
 use crate::sys::process::Identity;
 use crate::transpose::{Strategy, Transpose};
 use crate::watchdog::{Record, Survey};
 
 pub trait Note: Serialize + DeserializeOwned {
     const NAME: &str;
+
+    /// Whether it can be acted on. A damaged note counts as none.
+    fn is_sound(&self) -> bool {
+        true
+    }
 }
+
+/// Longer than any step or wait, and far from what would overflow a `Duration`.
+const LONGEST: Duration = Duration::from_secs(1 << 32);
 
 macro_rules! named {
     ($($note:ty = $name:literal),* $(,)?) => {$(
@@ -29,11 +38,8 @@ macro_rules! named {
 }
 
 named! {
-    Alarm = "alarm.json",
-    BestPace = "pace.json",
     Closed = "closed.json",
     Outcome = "outcome.json",
-    Pulse = "pulse.json",
     Roster = "ranks.json",
     StopOrder = "stop.json",
     Tuned = "tuned.json",
@@ -57,6 +63,17 @@ pub struct Alarm {
     pub slow_ranks: Vec<usize>,
 }
 
+impl Note for Alarm {
+    const NAME: &str = "alarm.json";
+
+    fn is_sound(&self) -> bool {
+        let joins_its_hosts = |Survey { hosts, links }: &Survey| {
+            links.iter().map(|link| link.ends).all(|[a, b]| a != b && a.max(b) < hosts.len())
+        };
+        self.bound < LONGEST && self.survey.iter().all(joins_its_hosts)
+    }
+}
+
 /// The rescue is over, and ranks may exit.
 #[derive(Serialize, Deserialize)]
 pub struct Closed {
@@ -78,6 +95,14 @@ pub struct Pulse {
     pub patience: Duration,
 }
 
+impl Note for Pulse {
+    const NAME: &str = "pulse.json";
+
+    fn is_sound(&self) -> bool {
+        self.patience < LONGEST
+    }
+}
+
 /// Each rank's process.
 #[derive(Serialize, Deserialize)]
 pub struct Roster(pub Vec<Identity>);
@@ -85,6 +110,14 @@ pub struct Roster(pub Vec<Identity>);
 /// The fastest steps of the attempt, in seconds times ranks.
 #[derive(Serialize, Deserialize)]
 pub struct BestPace(pub f64);
+
+impl Note for BestPace {
+    const NAME: &str = "pace.json";
+
+    fn is_sound(&self) -> bool {
+        self.0 > 0.0 && self.0 < LONGEST.as_secs_f64()
+    }
+}
 
 /// What `auto` chose, and for which job.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -127,7 +160,7 @@ impl Notes {
     }
 
     pub fn read<N: Note>(&self) -> Option<N> {
-        serde_json::from_slice(&self.read_bytes(N::NAME)?).ok()
+        serde_json::from_slice(&self.read_bytes(N::NAME)?).ok().filter(N::is_sound)
     }
 
     pub fn write<N: Note>(&self, note: &N) -> io::Result<()> {
@@ -161,9 +194,12 @@ pub fn revalidate(folder: &Path) {
 
 /// Leaves one rank's file in a folder that every rank writes to.
 pub fn write_for_rank(folder: &Path, rank: usize, value: &impl Serialize) -> io::Result<()> {
-    // Not `create_dir_all`, which would bring back a run directory that has been deleted.
-    let _ = fs::create_dir(folder);
-    replace(&folder.join(format!("rank_{rank:05}.json")), value)
+    durable::ensure_folder(folder)?;
+    replace(&rank_file(folder, rank), value)
+}
+
+fn rank_file(folder: &Path, rank: usize) -> PathBuf {
+    folder.join(format!("rank_{rank:05}.json"))
 }
 
 pub fn ranks_in(folder: &Path) -> Vec<usize> {
@@ -173,14 +209,13 @@ pub fn ranks_in(folder: &Path) -> Vec<usize> {
 
 /// Leaves out files that cannot be read.
 pub fn read_by_rank<T: DeserializeOwned>(folder: &Path) -> BTreeMap<usize, T> {
-    let read = |rank| {
-        Some((
-            rank,
-            serde_json::from_slice(&fs::read(folder.join(format!("rank_{rank:05}.json"))).ok()?)
-                .ok()?,
-        ))
-    };
+    let read = |rank| Some((rank, read_json(&rank_file(folder, rank))?));
     ranks_in(folder).into_iter().filter_map(read).collect()
+}
+
+/// None if the file is missing or damaged.
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 /// Readers see the old value or the new. It is not synced, since it matters only to the living.

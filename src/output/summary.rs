@@ -1,11 +1,10 @@
 //! `summary.json`: how the last attempt ended, and what it cost.
 
-use std::fs;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::events::{self, Event};
+use super::notes::read_json;
 use super::{Lease, RunDirectory};
 use crate::error::{Error, Kind, Result};
 use crate::transpose::Transpose;
@@ -94,12 +93,13 @@ impl Spread {
 
 impl Summary {
     pub fn read(directory: &RunDirectory) -> Option<Self> {
-        serde_json::from_slice(&fs::read(directory.summary()).ok()?).ok()
+        read_json(&directory.summary())
     }
 
     pub fn write(&self, lease: &Lease) -> Result<()> {
         let text = serde_json::to_string_pretty(self).expect("plain data has a JSON form");
-        events::append(lease, Event::End { step: self.step, status: self.status })?;
-        lease.write(&lease.directory.summary(), text + "\n")
+        lease.free_reserve();
+        let noted = events::append(lease, Event::End { step: self.step, status: self.status });
+        lease.write(&lease.directory.summary(), text + "\n").and(noted)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::Lease;
@@ -14,6 +15,8 @@ pub struct Table {
     lease: Lease,
     path: PathBuf,
     writer: csv::Writer<File>,
+    /// How many of the earlier rows could not be read.
+    pub damaged_rows: usize,
 }
 
 impl Table {
@@ -37,16 +40,17 @@ impl Table {
         let rows = || old.rows.iter().flatten();
         let kept: Vec<_> = rows().filter(|row| row.0 < step).map(rearranged).collect();
         let rewritten = rows().filter(|row| row.0 == step && row_is_due).count();
-        let loses_columns = old.columns.iter().any(|name| !columns.contains(name));
-        if kept.len() + rewritten < old.rows.len() || loses_columns {
-            let copy = lease.superseded(path)?;
-            fs::write(&copy, &old.bytes).cannot("write", &copy)?;
+        let loses_columns = places.iter().flatten().count() < old.columns.len();
+        let is_torn = whole_lines(&old.bytes).len() < old.bytes.len();
+        if kept.len() + rewritten < old.rows.len() || loses_columns || is_torn {
+            lease.keep_copy(path, &old.bytes)?;
         }
+        let damaged_rows = old.rows.len() - rows().count();
         lease.write(path, encode(columns, &kept).cannot("write", path)?)?;
         let file = OpenOptions::new().append(true).open(path).cannot("open", path)?;
         // Having opened the file by name, make sure that it is not yet a successor's.
         lease.verify()?;
-        Ok(Self { lease: lease.clone(), path: path.to_owned(), writer: writer(file) })
+        Ok(Self { lease: lease.clone(), path: path.to_owned(), writer: writer(file), damaged_rows })
     }
 
     /// Sets aside the rows after `step`, of a table that the case no longer asks for.
@@ -59,14 +63,25 @@ impl Table {
     }
 
     pub fn append(&mut self, step: u64, values: &[f64]) -> Result<()> {
-        self.lease.verify()?;
+        self.verify()?;
         let written =
             self.writer.serialize((step, values)).and_then(|()| Ok(self.writer.flush()?));
         written.cannot("write", &self.path)
     }
 
     pub fn sync(&self) -> Result<()> {
+        self.verify()?;
         self.writer.get_ref().sync_all().cannot("write", &self.path)
+    }
+
+    /// A file that has been removed or replaced would take rows without complaint, and lose them.
+    fn verify(&self) -> Result<()> {
+        self.lease.verify()?;
+        let has_no_name = self.writer.get_ref().metadata().is_ok_and(|file| file.nlink() == 0);
+        if has_no_name || matches!(self.path.try_exists(), Ok(false)) {
+            return Err("it has been removed or replaced").cannot("write", &self.path);
+        }
+        Ok(())
     }
 }
 
@@ -84,7 +99,8 @@ impl Stored {
             read => read.cannot("read", path)?,
         };
         let mut reader = csv::Reader::from_reader(whole_lines(&bytes));
-        let columns = reader.headers().into_iter().flatten().skip(1).map(String::from).collect();
+        let names = reader.byte_headers().into_iter().flatten().skip(1);
+        let columns = names.map(|name| String::from_utf8_lossy(name).into()).collect();
         let rows = reader.into_records().map(|record| record?.deserialize(None)).collect();
         Ok(Self { bytes, columns, rows })
     }
@@ -112,6 +128,7 @@ mod tests {
 
     use super::*;
     use crate::output::{RunDirectory, Vacancy};
+    use crate::testing::damage;
 
     fn open(lease: &Lease, columns: [&str; 2], step: u64) -> Table {
         let columns = columns.map(String::from);
@@ -134,9 +151,31 @@ mod tests {
         let whole = fs::read(directory.series()).unwrap();
 
         append(&mut open(&lease, ["time", "small"], 3), 3);
-        append(&mut table, 5);
+        assert!(table.append(5, &[0.0; 2]).unwrap_err().to_string().contains("replaced"));
         assert_eq!(fs::read(directory.series()).unwrap(), expected);
         assert_eq!(fs::read(root.path().join("superseded/attempt_1/series.csv")).unwrap(), whole);
+    }
+
+    #[test]
+    fn no_number_of_a_damaged_table_is_lost() {
+        let root = tempfile::tempdir().unwrap();
+        let lease = Vacancy::find(&RunDirectory::new(root.path())).unwrap().claim().unwrap();
+        let (path, copy) =
+            (lease.directory.series(), root.path().join("superseded/attempt_1/series.csv"));
+        let numbers = |bytes: &[u8]| -> Vec<f64> {
+            let text = String::from_utf8_lossy(bytes);
+            text.split([',', '\n']).filter_map(|cell| cell.parse().ok()).collect()
+        };
+        let sound = b"step,time,x\n0,0.0,1.5\n1,0.25,-2e-7\n2,0.5,3.25\n";
+        for bytes in damage::of_bytes(sound, 60).chain([b"step,x,x\n0,1.0,2.0\n".into()]) {
+            let _ = fs::remove_file(&copy);
+            fs::write(&path, &bytes).unwrap();
+            open(&lease, ["time", "x"], 3);
+            let kept = numbers(&fs::read(&path).unwrap());
+            let is_kept = numbers(&bytes).iter().all(|number| kept.contains(number));
+            let is_copied = fs::read(&copy).is_ok_and(|copy| copy == bytes);
+            assert!(is_kept || is_copied, "{:?}", String::from_utf8_lossy(&bytes));
+        }
     }
 
     #[test]

@@ -128,6 +128,7 @@ impl Attempt<'_> {
         };
         let (performance, lines) = report::performance(comm, pace.seconds_per_step());
         watchdog.stand_down(status.exit_code());
+        post.take_last_word();
         // Before the log: an mpirun whose own output has closed ends the job after a few lines.
         let written =
             comm.on_root(|| post.summary(status, reason.clone(), performance).write(&post.lease));

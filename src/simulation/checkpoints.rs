@@ -1,6 +1,5 @@
 //! Writes checkpoints on all ranks together.
 
-use std::fs;
 use std::time::{Duration, Instant};
 
 use crate::case::Case;
@@ -93,9 +92,7 @@ impl Checkpoints {
         if self.newest != Some(step) {
             let (start, path) = (Instant::now(), lease.directory.checkpoint(step));
             let draft = lease.draft_of(&path);
-            comm.on_root(|| {
-                lease.verify().and_then(|()| fs::create_dir_all(&draft).cannot("create", &path))
-            })?;
+            comm.on_root(|| lease.ensure_folder(&draft))?;
             let shard =
                 checkpoint::write_shard(&draft, comm.rank(), comm.size(), &self.template, state);
             let written = comm.agree(shard.cannot("write", &path));

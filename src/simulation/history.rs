@@ -23,8 +23,11 @@ pub struct History {
 
 impl History {
     pub fn read(lease: &Lease) -> Self {
-        let earlier =
-            || (1..lease.attempt).rev().map(|attempt| Lease::of(&lease.directory, attempt).notes());
+        let numbers = lease.directory.attempt_numbers().unwrap_or_default();
+        let earlier = || {
+            let before = numbers.iter().rev().filter(|attempt| **attempt < lease.attempt);
+            before.map(|attempt| Lease::of(&lease.directory, *attempt).notes())
+        };
         let alarms: Vec<Alarm> = earlier().map_while(|notes| notes.read()).collect();
         let (mut first_step, mut steps_before_loss) = (0, None);
         for entry in events::read(&lease.directory) {
@@ -82,7 +85,48 @@ impl Precautions {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+    use std::time::Duration;
+
+    use serde_json::json;
+
     use super::*;
+    use crate::output::RunDirectory;
+    use crate::testing::damage;
+    use crate::transpose::SMALLEST_CHUNK;
+
+    #[test]
+    fn a_damaged_history_teaches_nothing_that_cannot_be_used() {
+        let root = tempfile::tempdir().unwrap();
+        let lease = Lease::of(&RunDirectory::new(root.path()), u32::MAX);
+        fs::create_dir_all(lease.directory.attempt(1)).unwrap();
+        let window = json!({"chunk_size": 4096, "in_flight": 2});
+        let shape = json!({"hosts": 1, "ranks": 2, "threads": 1});
+        let remedy = json!({
+            "event": "remedy", "remedy": "", "window": window, "tcp": false, "excluded_hosts": [],
+            "attempt": 1, "date": "",
+        });
+        let files = [
+            ("attempts/1/pace.json", json!(0.5)),
+            ("attempts/1/tuned.json", json!({"shape": shape, "strategy": {"pipelined": window}})),
+            ("events.jsonl", remedy),
+        ];
+        for (name, sound) in files {
+            for bytes in damage::of_json_file(&sound).into_iter().chain([sound.to_string().into()])
+            {
+                fs::write(root.path().join(name), bytes).unwrap();
+                let pace = History::read(&lease).best_pace.unwrap_or(1.0);
+                assert!(Duration::try_from_secs_f64(1e3 * pace).is_ok(), "{pace}");
+                for entry in events::read(&lease.directory) {
+                    let Event::Remedy { window: Some(window), .. } = entry.event else { continue };
+                    assert!(window.chunk_size >= SMALLEST_CHUNK && window.in_flight > 0);
+                }
+            }
+        }
+        let history = History::read(&lease);
+        assert!(history.best_pace == Some(0.5) && history.tuned.is_some());
+        assert_eq!(events::read(&lease.directory).len(), 1);
+    }
 
     #[test]
     fn checkpoints_come_early_after_a_crash_and_then_thin_out() {

@@ -9,14 +9,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Request;
-use super::initial::{check_body_force, check_initial, sample_body_force, set_initial_state};
-use crate::case::{Case, compare};
-use crate::error::{Error, Kind, OnFile, Result};
+use super::initial::{check_initial, sample_body_force};
+use crate::case::compare;
+use crate::error::{Error, Result};
 use crate::output::checkpoint::{self, Checkpoint};
-use crate::output::{Log, RunDirectory, Status, Summary, steps_in};
-use crate::physics::Solver;
-use crate::spectral::common_instructions;
-use crate::transport::Comm;
+use crate::output::{RunDirectory, Status, Summary, steps_in};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Origin {
@@ -78,8 +75,7 @@ impl Origin {
         let (Self::Resume(steps), Some(Summary { step, .. })) = (self, summary) else {
             return Ok(false);
         };
-        let newest =
-            steps.first().and_then(|step| Checkpoint::open(&directory.checkpoint(*step)).ok());
+        let newest = steps.first().and_then(|step| Checkpoint::of_step(directory, *step).ok());
         let Some(Checkpoint { contents, .. }) = newest else { return Ok(false) };
         compare(&contents.case, &request.case, &request.allow_change)?;
         let has_finished =
@@ -100,7 +96,7 @@ impl Origin {
             Self::Fresh => return check_initial(&request.case),
             Self::Branch(parent) => Some(Checkpoint::open(parent).map_err(about_parent(parent))?),
             Self::Resume(steps) => {
-                steps.iter().find_map(|step| Checkpoint::open(&directory.checkpoint(*step)).ok())
+                steps.iter().find_map(|step| Checkpoint::of_step(directory, *step).ok())
             }
         };
         sample_body_force(&request.case)?;
@@ -108,93 +104,13 @@ impl Origin {
             compare(&found.contents.case, &request.case, &request.allow_change).map(drop)
         })
     }
-
-    /// Builds a solver that holds the starting state. All ranks get the same result.
-    pub fn load(
-        &self,
-        comm: &Comm,
-        directory: &RunDirectory,
-        request: &Request,
-        threads: usize,
-        log: &mut Log,
-    ) -> Result<Box<dyn Solver>> {
-        check_body_force(comm, &request.case)?;
-        match self {
-            Self::Fresh => {
-                let mut solver = new_solver(comm, &request.case, threads, None)?;
-                set_initial_state(comm, &request.case, &mut *solver)?;
-                Ok(solver)
-            }
-            Self::Branch(parent) => {
-                restore(comm, parent, request, threads, log).map_err(about_parent(parent))
-            }
-            Self::Resume(steps) => {
-                let mut causes = String::new();
-                for step in steps {
-                    match restore(comm, &directory.checkpoint(*step), request, threads, log) {
-                        Err(error) if error.kind == Kind::Io => {
-                            log.line(format!(
-                                "warning: skipping the checkpoint of step {step}: {error}"
-                            ));
-                            causes += &format!("{error}; ");
-                        }
-                        outcome => return outcome,
-                    }
-                }
-                let none = format!(
-                    "{causes}it has written checkpoints, but no valid one is left. To start again, name another directory with --out"
-                );
-                Err(none).cannot("resume", directory.root())
-            }
-        }
-    }
 }
 
-fn about_parent(parent: &Path) -> impl Fn(Error) -> Error {
+pub(super) fn about_parent(parent: &Path) -> impl Fn(Error) -> Error {
     let hint = if parent.join("checkpoints").is_dir() {
         "; name one of its checkpoints/step_*"
     } else {
         ""
     };
     move |error| Error::input(format!("--from: {error}{hint}"))
-}
-
-fn new_solver(
-    comm: &Comm,
-    case: &Case,
-    threads: usize,
-    checkpoint: Option<&Checkpoint>,
-) -> Result<Box<dyn Solver>> {
-    let stored = checkpoint.map(|checkpoint| checkpoint.contents.instructions);
-    let instructions = common_instructions(comm, stored);
-    let solver = case.problem().solver(comm, instructions, threads);
-    let about_grid = |error| Error::input(format!("{}: {error}", case.locate("grid.points")));
-    let mut solver = comm.agree(solver.map_err(about_grid))?;
-    solver.set_strategy(case.parallel.cautious_strategy());
-    Ok(solver)
-}
-
-fn restore(
-    comm: &Comm,
-    path: &Path,
-    request: &Request,
-    threads: usize,
-    log: &mut Log,
-) -> Result<Box<dyn Solver>> {
-    let checkpoint = comm.on_root(|| Checkpoint::open(path))?;
-    let changes = compare(&checkpoint.contents.case, &request.case, &request.allow_change)?;
-    let mut solver = new_solver(comm, &request.case, threads, Some(&checkpoint))?;
-    let state = solver.state_mut();
-    (state.clock, state.ledger) = (checkpoint.contents.clock, checkpoint.ledger.clone().into());
-    comm.agree(checkpoint.load(&mut state.modes))?;
-    log.line(format!("continuing from {}", path.display()));
-    changes.into_iter().for_each(|change| log.line(change));
-    let (before, now) = (checkpoint.contents.instructions, solver.exchange().instructions);
-    if !now.gives_same_bits_as(before) {
-        log.line(format!(
-            "warning: these CPUs lack {}, so rounding will differ from here on",
-            before.name()
-        ));
-    }
-    Ok(solver)
 }

@@ -1,17 +1,19 @@
 //! The watchdog's line to the outside: the attempt's notes, the log and the rescue.
 
 use std::fs;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::rescue::{self, Vault};
 use super::stop::{Stop, StopRequests};
-use crate::error::Kind;
+use crate::error::{Error, Kind, Result};
 use crate::output::events::IncidentKind;
 use crate::output::notes::{Alarm, Closed, Notes, Outcome, Pulse, StopOrder};
-use crate::output::{Lease, Log, Performance, Status, Summary};
+use crate::output::{LEASE_PATIENCE, Lease, Log, Performance, Status, Summary};
 use crate::progress::Phase;
+use crate::sys::durable::is_refusal;
 use crate::transpose::Transpose;
 use crate::watchdog::{Activity, Deadlines, Post, Record, Trigger, wait_until};
 
@@ -31,6 +33,10 @@ pub struct AttemptPost {
     transpose: Mutex<Transpose>,
     /// Makes each note differ from the one before.
     count: AtomicU64,
+    /// How many pulses in a row the file system has refused.
+    refusals: AtomicU32,
+    /// Set by the first thread that sets out to say how the attempt ended.
+    is_ending: AtomicBool,
 }
 
 impl AttemptPost {
@@ -41,7 +47,7 @@ impl AttemptPost {
         stop_requests: StopRequests,
         judge: Option<Judge>,
     ) -> Self {
-        let (vault, transpose, count) = Default::default();
+        let (vault, transpose, count, refusals, is_ending) = Default::default();
         Self {
             lease: lease.clone(),
             vault,
@@ -52,6 +58,8 @@ impl AttemptPost {
             judge,
             transpose,
             count,
+            refusals,
+            is_ending,
         }
     }
 
@@ -101,6 +109,53 @@ impl AttemptPost {
         self.judge.inspect(|judge| judge(&self.lease));
         let _ = self.notes.write(&Closed { exit_code: status.exit_code() });
         status.exit_code()
+    }
+
+    /// For the main thread. It never returns if the watchdog is ending the process.
+    pub fn take_last_word(&self) {
+        while self.is_ending.swap(true, Ordering::Relaxed) {
+            std::thread::park();
+        }
+    }
+
+    /// Ends the attempt from the watchdog's thread, wherever the main thread may be.
+    fn fail(&self, error: &Error) -> u8 {
+        let _ = writeln!(io::stderr(), "error: {error}");
+        self.record_failure(error.kind, &error.to_string());
+        error.exit_code()
+    }
+
+    fn record_failure(&self, kind: Kind, message: &str) {
+        self.lease.free_reserve();
+        let _ = self.notes.write(&Outcome { exit_code: kind.exit_code() });
+        if self.lease.directory.case().exists() {
+            Log::to(&self.lease).record(format!("error: {message}"));
+            let summary =
+                self.summary(Status::Failed, Some(message.into()), Performance::default());
+            let _ = summary.write(&self.lease);
+        }
+    }
+
+    /// The root's pulse. It fails if the run has lost its directory, or cannot keep it.
+    fn show_life(&self, step: u64, deadlines: &Deadlines) -> Result<()> {
+        self.lease.verify()?;
+        if self.judge.is_none() && self.lease.owner_is_dead() {
+            // With `launch` gone, nothing shows that the directory is in use.
+            let _ = self.notes.write(&StopOrder(Status::Paused));
+        }
+        let count = self.count.fetch_add(1, Ordering::Relaxed);
+        let written = self.notes.write(&Pulse { count, step, patience: deadlines.long_call() });
+        let Some(cause) = written.err().filter(is_refusal) else {
+            self.refusals.store(0, Ordering::Relaxed);
+            return Ok(());
+        };
+        // Any longer, and the run would be taken for stalled or dead. This also ends one that a
+        // refused write has left hanging inside HDF5.
+        let refused_for = Duration::from_secs(self.refusals.fetch_add(1, Ordering::Relaxed).into());
+        if refused_for >= deadlines.stall().min(LEASE_PATIENCE) {
+            return Err(Error::on_file("write to", self.notes.folder(), cause));
+        }
+        Ok(())
     }
 
     fn alarm_for(&self, trigger: Trigger, record: &Record, deadlines: &Deadlines) -> Option<Alarm> {
@@ -178,17 +233,8 @@ impl Post for AttemptPost {
         if self.rank > 0 {
             return None;
         }
-        if let Err(error) = self.lease.verify() {
-            eprintln!("error: {error}");
-            return Some(error.exit_code());
-        }
-        if self.judge.is_none() && self.lease.owner_is_dead() {
-            // With `launch` gone, nothing shows that the directory is in use.
-            let _ = self.notes.write(&StopOrder(Status::Paused));
-        }
-        let count = self.count.fetch_add(1, Ordering::Relaxed);
-        let _ = self.notes.write(&Pulse { count, step, patience: deadlines.long_call() });
-        None
+        let error = self.show_life(step, deadlines).err()?;
+        (!self.is_ending.swap(true, Ordering::Relaxed)).then(|| self.fail(&error))
     }
 
     fn leave_record(&self, record: &Record) {
@@ -197,12 +243,20 @@ impl Post for AttemptPost {
 
     fn rescue(&self, trigger: Trigger, record: &Record, deadlines: &Deadlines) -> u8 {
         if let Err(error) = self.lease.verify() {
-            return error.exit_code();
+            // Every rank learns of a successor at once, and one message will do.
+            let is_told = self.rank > 0 && self.lease.is_superseded();
+            return if is_told { error.exit_code() } else { self.fail(&error) };
         }
         let began = Instant::now();
-        let raised = self
-            .alarm_for(trigger, record, deadlines)
-            .filter(|alarm| self.notes.write_first(alarm).is_ok());
+        let mut raised = self.alarm_for(trigger, record, deadlines);
+        match raised.as_ref().map(|alarm| self.notes.write_first(alarm)) {
+            // Nothing could be saved, and the refusal may well be what stalled the run.
+            Some(Err(cause)) if is_refusal(&cause) => {
+                return self.fail(&Error::on_file("write to", self.notes.folder(), cause));
+            }
+            Some(Err(_)) => raised = None,
+            _ => {}
+        }
         if let Some(Alarm { reason, .. }) = &raised {
             let (rank, Record { host, flight, .. }) = (self.rank, record);
             let place = format!(
@@ -226,12 +280,6 @@ impl Post for AttemptPost {
     }
 
     fn report_bug(&self, message: &str) {
-        let _ = self.notes.write(&Outcome { exit_code: Kind::Bug.exit_code() });
-        if self.lease.directory.case().exists() {
-            Log::to(&self.lease).record(format!("error: {message}"));
-            let _ = self
-                .summary(Status::Failed, Some(message.into()), Performance::default())
-                .write(&self.lease);
-        }
+        self.record_failure(Kind::Bug, message);
     }
 }

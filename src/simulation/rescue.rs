@@ -76,8 +76,8 @@ impl Vault {
             let (step, Some(template)) = (state.clock.step, &template) else { return false };
             let is_news = step > 0 && !lease.directory.checkpoint(step).exists();
             let draft = draft(lease, step);
-            (is_news && rows_are_safe && lease.verify().is_ok())
-                && fs::create_dir_all(&draft).is_ok()
+            (is_news && rows_are_safe)
+                && lease.ensure_folder(&draft).is_ok()
                 && checkpoint::write_shard(&draft, rank, ranks, template, state).is_ok()
         };
         let saved: Vec<_> = states.iter().filter(write).map(|state| state.clock.step).collect();
@@ -141,9 +141,14 @@ mod tests {
 
     /// The step that is committed when each rank holds these steps; None is a dead rank.
     fn rescued(held: &[Option<&[u64]>]) -> Option<u64> {
+        rescued_after(held, |_| {})
+    }
+
+    fn rescued_after(held: &[Option<&[u64]>], prepare: impl Fn(&RunDirectory)) -> Option<u64> {
         let root = tempfile::tempdir().unwrap();
         let lease = Vacancy::find(&RunDirectory::new(root.path())).unwrap().claim().unwrap();
         fs::write(lease.directory.series(), "").unwrap();
+        prepare(&lease.directory);
         let layout = Layout::dealiased([8; 3], held.len());
         for (rank, steps) in
             held.iter().enumerate().filter_map(|(rank, steps)| Some((rank, (*steps)?)))
@@ -175,18 +180,27 @@ mod tests {
         discard_drafts(&lease);
         let folder = lease.directory.checkpoints();
         assert_eq!(fs::read_dir(&folder).unwrap().count(), steps_in(&folder, "").unwrap().len());
-        step.inspect(|step| {
-            assert_eq!(
-                checkpoint::verify(&lease.directory.checkpoint(*step)).unwrap().clock.step,
-                *step
-            )
-        })
+        let verify = |step| checkpoint::Checkpoint::of_step(&lease.directory, step)?.verify();
+        step.map(|step| verify(step).unwrap().clock.step)
     }
 
     #[test]
     fn the_newest_step_that_all_ranks_hold_is_saved() {
         assert_eq!(rescued(&[Some(&[7, 8]), Some(&[7]), Some(&[7, 8])]), Some(7));
         assert_eq!(rescued(&[Some(&[8]), Some(&[7, 8]), Some(&[7, 8])]), Some(8));
+    }
+
+    #[test]
+    fn nothing_is_committed_unless_every_table_is_synced() {
+        for table in 0..4 {
+            // A device that opens, and refuses to be synced.
+            let spoil = |directory: &RunDirectory| {
+                let path = &directory.tables()[table];
+                let _ = fs::remove_file(path);
+                std::os::unix::fs::symlink("/dev/null", path).unwrap();
+            };
+            assert_eq!(rescued_after(&[Some(&[7]), Some(&[7])], spoil), None);
+        }
     }
 
     #[test]

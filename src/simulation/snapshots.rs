@@ -1,6 +1,6 @@
 //! Writes the fields in physical space, and keeps `fields.xdmf` in step.
 
-use std::fs::{self, OpenOptions};
+use std::fs::OpenOptions;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::path::Path;
@@ -63,16 +63,12 @@ impl<'a> Snapshots<'a> {
         let contents = Contents { time: clock.time, names, precision: case.output.precision };
         let written = comm
             .on_root(|| {
-                let folder = self.lease.directory.fields();
-                self.lease.verify()?;
-                fs::create_dir_all(&folder).cannot("create", &folder)?;
+                self.lease.ensure_folder(&self.lease.directory.fields())?;
                 snapshot::create(&draft, &case.grid, clock.step, &contents)
             })
             .and_then(|()| self.fill(&draft, solver));
         comm.on_root(|| {
-            written
-                .and_then(|()| self.lease.publish(&path))
-                .inspect_err(|_| self.lease.discard_draft(&path))?;
+            self.lease.publish(&path, written)?;
             self.add_frame(&path, contents);
             self.write_index()
         })
@@ -82,7 +78,9 @@ impl<'a> Snapshots<'a> {
         let (comm, layout) = (self.comm, solver.exchange().layout);
         // A collective open that fails on some ranks only would hang the others.
         comm.agree(OpenOptions::new().write(true).open(path).map(drop).cannot("open", path))?;
-        let writer = comm.agree(SlabWriter::open(path, Some(self.world)))?;
+        // MPI-IO reports a failed write without its cause.
+        let explain = |error| self.lease.check_writable(path).err().unwrap_or(error);
+        let writer = comm.agree(SlabWriter::open(path, Some(self.world)).map_err(explain))?;
         // Once a write has failed, ranks take different paths through HDF5's close, and hang.
         let mut writer = ManuallyDrop::new(writer);
         let mut variables = Variables::new(solver, self.case);
@@ -96,14 +94,13 @@ impl<'a> Snapshots<'a> {
                 }
                 writer.write(variable.name(), batch.start, planes.view())
             };
-            comm.agree(batches(&layout, comm.rank()).try_for_each(write_batch))?;
+            comm.agree(batches(&layout, comm.rank()).try_for_each(write_batch).map_err(explain))?;
         }
-        comm.agree(ManuallyDrop::into_inner(writer).close())
+        comm.agree(ManuallyDrop::into_inner(writer).close().map_err(explain))
     }
 
     fn add_frame(&mut self, path: &Path, contents: Contents) {
-        let relative =
-            path.strip_prefix(self.lease.directory.root()).expect("the path is the run's");
+        let relative = self.lease.directory.relative(path);
         self.frames.push(Frame { path: relative.display().to_string(), contents });
     }
 

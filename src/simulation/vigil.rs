@@ -107,10 +107,14 @@ impl Vigil<'_> {
             if finding.is_some() && !self.tolerate_slowness {
                 return finding;
             }
-            match (watch.accept(&streak), finding) {
-                (_, Some(finding)) => self.post.warn(&format!("{}; carrying on as told", finding.reason)),
-                (Some(factor), None) => self.post.warn(&format!("steps take {factor:.0} times longer than at best, but no host, link or rank stands out")),
-                (None, None) => {}
+            let factor = watch.accept(&streak);
+            if let Some(finding) = finding {
+                self.post.warn(&format!("{}; carrying on as told", finding.reason));
+            } else if let Some(factor) = factor {
+                self.post.warn(&format!(
+                    "steps take {factor:.0} times longer than at best, but no host, link or rank \
+                     stands out"
+                ));
             }
         }
         let best = watch.best().unwrap_or(seconds);

@@ -39,6 +39,10 @@ impl Spectrum {
         group_count(layout, rank) as f64 * (layout.column_shape()[1] * fields * Block::BYTES) as f64
     }
 
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
     pub fn blocks(&self, group: usize) -> &[Block] {
         &self.blocks[self.group_range(group)]
     }

@@ -1,7 +1,7 @@
 //! Files that are whole or absent, whenever the process or the host dies.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{OnFile, Result};
@@ -12,8 +12,34 @@ pub fn draft_of(path: &Path, owner: u32) -> PathBuf {
     path.with_file_name(format!(".{name}.{owner}.partial"))
 }
 
+/// Also true of the files that MPI-IO keeps beside a draft, whose names start with the draft's.
 pub fn is_draft(name: &str) -> bool {
-    name.starts_with('.') && name.ends_with(".partial")
+    let owner = name.rsplit_once(".partial").and_then(|(start, _)| start.rsplit_once('.'));
+    name.starts_with('.') && owner.is_some_and(|(_, owner)| owner.parse::<u32>().is_ok())
+}
+
+/// Makes a folder if it is missing. Unlike `create_dir_all`, it brings no deleted parent back.
+pub fn ensure_folder(path: &Path) -> io::Result<()> {
+    match fs::create_dir(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists && path.is_dir() => Ok(()),
+        made => made,
+    }
+}
+
+/// Adds all of `line` to a file or, if the disk takes only a part, none of it.
+pub fn append_line(path: &Path, line: &str) -> io::Result<()> {
+    let mut file = File::options().create(true).append(true).open(path)?;
+    let length = file.metadata()?.len();
+    file.write_all(format!("{line}\n").as_bytes()).inspect_err(|_| drop(file.set_len(length)))
+}
+
+/// Whether the file system has said no, as opposed to a failure that may pass by itself.
+pub fn is_refusal(error: &io::Error) -> bool {
+    use ErrorKind::*;
+    matches!(
+        error.kind(),
+        StorageFull | QuotaExceeded | FileTooLarge | ReadOnlyFilesystem | PermissionDenied
+    )
 }
 
 /// Removes a file, or a directory with all in it.

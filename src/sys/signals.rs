@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
 
 /// Remembers the last of USR1, USR2, TERM and INT to arrive.
 #[derive(Clone, Default)]
@@ -16,6 +16,8 @@ impl Signals {
             signal_hook::flag::register_usize(signal, signals.0.clone(), signal as usize)
                 .expect("these signals can be caught");
         }
+        // Caught, a limit on file size is an error of the write, not the death of a rank.
+        signal_hook::flag::register(SIGXFSZ, Arc::default()).expect("this signal can be caught");
         signals
     }
 

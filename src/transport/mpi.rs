@@ -55,8 +55,15 @@ impl Mpi {
     pub fn prepare() {
         // Without it, Open MPI 4 needs ssh even to run alone.
         default_variable("OMPI_MCA_ess_singleton_isolated", "1");
-        // This part of Open MPI 4's file I/O, which virvel has no use for, crashes on long paths.
-        default_variable("OMPI_MCA_sharedfp", "^lockedfile");
+    }
+
+    /// The same, for a process that will write snapshots.
+    pub fn prepare_for_files() {
+        Self::prepare();
+        // Open MPI opens no file without a shared file pointer, which virvel never uses. Of the
+        // others, `lockedfile` crashes on long paths, and `sm` shares a semaphore with every job
+        // on the host whose file has the same name.
+        default_variable("OMPI_MCA_sharedfp", "individual");
     }
 
     /// Starts MPI, unless the program already has, and uses its world communicator.

@@ -3,6 +3,7 @@
  *   disk      from that same moment, the kernel refuses its writes to files
  *   snapshot  the kernel refuses its writes once it has opened a snapshot
  *   header    the kernel refuses its writes from the one that finishes a snapshot's header
+ *   kill      it is killed once it has opened a snapshot
  *   sync      syncing a snapshot fails, which is how NFS reports a full quota */
 #include <mpi.h>
 #include <signal.h>
@@ -19,7 +20,6 @@ static int suffers(const char *fault) {
 }
 
 static void refuse_writes(void) {
-    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
 }
 
@@ -35,6 +35,7 @@ int MPI_Isend(const void *data, int count, MPI_Datatype type, int peer, int tag,
 
 int MPI_File_open(MPI_Comm comm, const char *name, int mode, MPI_Info info, MPI_File *file) {
     int status = PMPI_File_open(comm, name, mode, info, file);
+    if (suffers("kill")) raise(SIGKILL);
     if (suffers("snapshot")) refuse_writes();
     return status;
 }

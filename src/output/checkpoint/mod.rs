@@ -13,6 +13,7 @@ pub use shard::{Contents, estimate_bytes, write_shard};
 use shard::{Header, shard_path};
 pub use store::{commit, ever_written, keep, prune};
 
+use super::RunDirectory;
 use crate::error::{Error, Kind, Result};
 use crate::spectral::Spectrum;
 
@@ -33,8 +34,9 @@ impl Checkpoint {
         let mut bounds = vec![0];
         for shard in 0..first.shards {
             let file = shard_path(path, shard);
-            let Header { contents, shards, columns, .. } = Header::read(&file)?;
+            let Header { contents, shard: number, shards, columns, .. } = Header::read(&file)?;
             if contents != first.contents
+                || number != shard
                 || shards != first.shards
                 || columns.start != bounds[shard]
             {
@@ -48,9 +50,24 @@ impl Checkpoint {
         Ok(Self { path: path.to_owned(), contents: first.contents, ledger: first.ledger, bounds })
     }
 
+    /// A run's own checkpoint, which must hold the step that it is named after.
+    pub fn of_step(directory: &RunDirectory, step: u64) -> Result<Self> {
+        let checkpoint = Self::open(&directory.checkpoint(step))?;
+        match checkpoint.contents.clock.step {
+            held if held == step => Ok(checkpoint),
+            held => Err(damaged(&checkpoint.path, &format!("it holds step {held}"))),
+        }
+    }
+
     /// Reads the columns that `spectrum` holds, and only those, checking each.
     pub fn load(&self, spectrum: &mut Spectrum) -> Result<()> {
         let wanted = spectrum.columns();
+        if self.contents.points != spectrum.layout().points
+            || self.contents.edges.is_some() != spectrum.layout().has_walls
+            || self.contents.column_length() != spectrum.column_length()
+        {
+            return Err(damaged(&self.path, "its grid or its fields are not those of its case"));
+        }
         for (shard, bounds) in self.bounds.windows(2).enumerate() {
             let overlap = wanted.start.max(bounds[0])..wanted.end.min(bounds[1]);
             if !overlap.is_empty() {
@@ -61,15 +78,14 @@ impl Checkpoint {
         }
         Ok(())
     }
-}
 
-/// Reads every column of a checkpoint, keeping none.
-pub fn verify(path: &Path) -> Result<Contents> {
-    let checkpoint = Checkpoint::open(path)?;
-    for (shard, bounds) in checkpoint.bounds.windows(2).enumerate() {
-        shard::read_columns(&shard_path(path, shard), bounds[0]..bounds[1], |_, _| {})?;
+    /// Reads every column, keeping none.
+    pub fn verify(self) -> Result<Contents> {
+        for (shard, bounds) in self.bounds.windows(2).enumerate() {
+            shard::read_columns(&shard_path(&self.path, shard), bounds[0]..bounds[1], |_, _| {})?;
+        }
+        Ok(self.contents)
     }
-    Ok(checkpoint.contents)
 }
 
 fn damaged(path: &Path, reason: &str) -> Error {

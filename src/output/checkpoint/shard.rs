@@ -24,7 +24,9 @@ const PREAMBLE: usize = 16;
 const CHECKSUM: usize = size_of::<u32>();
 const VALUE: usize = size_of::<Complex64>();
 /// Far above any case, and below what would hurt to allocate for a damaged length.
-const LONGEST_HEADER: usize = 16 << 20;
+const LONGEST_HEADER: usize = 256 << 20;
+/// Beyond any run, and far from overflowing.
+const LAST_STEP: u64 = 1 << 62;
 const BUFFER: usize = 1 << 20;
 
 /// What all shards of a checkpoint say alike.
@@ -52,10 +54,13 @@ impl Contents {
         self.layout().column_shape()[0]
     }
 
+    /// The values in a column.
+    pub(super) fn column_length(&self) -> usize {
+        self.layout().column_shape()[1].saturating_mul(self.fields.len())
+    }
+
     fn record_bytes(&self) -> usize {
-        self.layout().column_shape()[1]
-            .saturating_mul(self.fields.len() * VALUE)
-            .saturating_add(CHECKSUM)
+        self.column_length().saturating_mul(VALUE).saturating_add(CHECKSUM)
     }
 }
 
@@ -67,6 +72,9 @@ pub fn estimate_bytes(layout: &Layout, fields: usize) -> f64 {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
+    /// For people: the program and its version.
+    #[serde(default)]
+    writer: String,
     pub shard: usize,
     pub shards: usize,
     pub columns: Range<usize>,
@@ -93,12 +101,16 @@ pub fn write_shard(
     let contents = Contents { clock: state.clock, ..template.clone() };
     let ledger = if shard == 0 { (*state.ledger).clone() } else { BTreeMap::new() };
     let header = serde_json::to_vec(&Header {
+        writer: concat!("virvel ", env!("CARGO_PKG_VERSION")).into(),
         shard,
         shards,
         columns: spectrum.columns(),
         ledger,
         contents,
     })?;
+    if header.len() > LONGEST_HEADER {
+        return Err(io::Error::other("the case and the averages are too large for a header"));
+    }
     let start =
         [MAGIC, &VERSION.to_le_bytes()[..], &(header.len() as u32).to_le_bytes(), &header].concat();
     let mut file = BufWriter::with_capacity(BUFFER, File::create(shard_path(checkpoint, shard))?);
@@ -131,6 +143,15 @@ impl Header {
         Ok(Self::open(path)?.0)
     }
 
+    /// A checksum shows only that the header is as some program wrote it.
+    fn is_possible(&self) -> bool {
+        let Self { columns, contents, .. } = self;
+        self.shard < self.shards
+            && columns.start <= columns.end
+            && contents.modes == contents.layout().modes
+            && contents.clock.step <= LAST_STEP
+    }
+
     /// Leaves the file at its first column.
     fn open(path: &Path) -> Result<(Self, File)> {
         let mut file = File::open(path).cannot("open", path)?;
@@ -154,13 +175,16 @@ impl Header {
         if take(CHECKSUM)? != crc32fast::hash(&[&preamble[..], &json].concat()).to_le_bytes() {
             return Err(damaged(path, "its header fails its checksum"));
         }
-        if version != VERSION {
+        if version > VERSION {
             let path = path.display();
             return Err(Error::input(format!(
                 "{path} has format version {version}, and needs a later virvel"
             )));
         }
         let header: Self = serde_json::from_slice(&json).cannot("read the header of", path)?;
+        if version == 0 || !header.is_possible() {
+            return Err(damaged(path, "its header contradicts itself"));
+        }
         let data = header.columns.len().saturating_mul(header.contents.record_bytes());
         let expected = data.saturating_add(PREAMBLE + length + CHECKSUM);
         if file_length != expected {

@@ -6,12 +6,16 @@ use super::*;
 use crate::layout::Layout;
 use crate::physics::{Clock, State};
 use crate::simd::InstructionSet;
-use crate::testing::noise;
+use crate::testing::{damage, noise};
 
 const POINTS: [usize; 3] = [28, 4, 5];
 
 fn column(number: usize) -> impl Iterator<Item = Complex64> {
     (0..).map(move |index| Complex64::new(noise(number * 100 + index), index as f64))
+}
+
+fn is_right(spectrum: &Spectrum) -> bool {
+    spectrum.columns().all(|number| spectrum.column(number).eq(column(number).take(3)))
 }
 
 fn write(path: &Path, ranks: usize, step: u64) {
@@ -40,9 +44,7 @@ fn read(path: &Path, ranks: usize) -> Result<()> {
     for rank in 0..ranks {
         let mut spectrum = Spectrum::zeroed(&Layout::dealiased(POINTS, ranks), rank, 1)?;
         checkpoint.load(&mut spectrum)?;
-        assert!(
-            spectrum.columns().all(|number| spectrum.column(number).eq(column(number).take(3)))
-        );
+        assert!(is_right(&spectrum));
     }
     Ok(())
 }
@@ -86,12 +88,51 @@ fn a_missing_or_foreign_shard_is_named() {
     assert!(read(folder.path(), 1).unwrap_err().to_string().contains("shard_00002"));
 }
 
+/// A header with a valid checksum.
+fn framed(version: u32, json: &[u8]) -> Vec<u8> {
+    let length = (json.len() as u32).to_le_bytes();
+    let start = [&b"VIRVELCK"[..], &version.to_le_bytes(), &length, json].concat();
+    [&start[..], &crc32fast::hash(&start).to_le_bytes()].concat()
+}
+
+#[test]
+fn an_absurd_header_with_a_valid_checksum_gives_an_error_or_the_right_values() {
+    for shards in [1, 2] {
+        let folder = tempfile::tempdir().unwrap();
+        write(folder.path(), shards, 5);
+        let path = shard_path(folder.path(), 0);
+        let sound = fs::read(&path).unwrap();
+        let length = u32::from_le_bytes(sound.as_chunks().0[3]) as usize;
+        let (json, rest) = sound[16..].split_at(length);
+        for header in damage::of_json_file(&serde_json::from_slice(json).unwrap()) {
+            fs::write(&path, [&framed(1, &header), &rest[4..]].concat()).unwrap();
+            let Ok(checkpoint) = Checkpoint::open(folder.path()) else { continue };
+            let _ = checkpoint.clone().verify();
+            let mut spectrum = Spectrum::zeroed(&Layout::dealiased(POINTS, 1), 0, 1).unwrap();
+            let is_loaded = checkpoint.load(&mut spectrum).is_ok();
+            assert!(!is_loaded || is_right(&spectrum), "{}", String::from_utf8_lossy(&header));
+        }
+    }
+}
+
+#[test]
+fn a_checkpoint_of_another_shape_or_under_another_name_is_refused() {
+    let root = tempfile::tempdir().unwrap();
+    let directory = RunDirectory::new(root.path());
+    fs::create_dir_all(directory.checkpoint(6)).unwrap();
+    write(&directory.checkpoint(6), 1, 5);
+    assert!(Checkpoint::of_step(&directory, 6).err().unwrap().to_string().contains("step 5"));
+    let checkpoint = Checkpoint::open(&directory.checkpoint(6)).unwrap();
+    for (points, fields) in [(POINTS, 2), ([28, 4, 9], 1)] {
+        let mut spectrum = Spectrum::zeroed(&Layout::dealiased(points, 1), 0, fields).unwrap();
+        assert_eq!(checkpoint.load(&mut spectrum).unwrap_err().kind, Kind::Io);
+    }
+}
+
 #[test]
 fn a_later_format_is_not_taken_for_damage() {
     let folder = tempfile::tempdir().unwrap();
-    let start = [&b"VIRVELCK"[..], &2_u32.to_le_bytes(), &2_u32.to_le_bytes(), b"{}"].concat();
-    let bytes = [&start[..], &crc32fast::hash(&start).to_le_bytes()].concat();
-    fs::write(shard_path(folder.path(), 0), bytes).unwrap();
+    fs::write(shard_path(folder.path(), 0), framed(2, b"{}")).unwrap();
     let error = read(folder.path(), 1).unwrap_err();
     assert!(error.kind == Kind::Input && error.to_string().contains("version 2"));
 }

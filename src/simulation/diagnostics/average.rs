@@ -3,6 +3,7 @@
 use super::moments::blend;
 use super::profiles::Level;
 use crate::case::{Case, Schedule};
+use crate::layout::Z;
 use crate::output::Log;
 use crate::physics::{Clock, Ledger};
 
@@ -43,7 +44,12 @@ impl Average {
             return None;
         }
         let levels: &[Level] = levels.as_chunks().0;
-        let (profile, last_sample) = levels.split_at(levels.len() / 2);
+        let heights = case.grid.shape()[Z];
+        if levels.len() != 2 * heights {
+            log.line("warning: the stored averages do not fit the grid, so they start again");
+            return None;
+        }
+        let (profile, last_sample) = levels.split_at(heights);
         Some(Self {
             window: [from, until],
             first_time,
@@ -79,6 +85,6 @@ impl Average {
             blend(level, before, half / (span + half));
             blend(level, now, half / (span + 2.0 * half));
         }
-        Self { first_time, samples: samples + 1, profile, ..latest }
+        Self { first_time, samples: samples.saturating_add(1), profile, ..latest }
     }
 }

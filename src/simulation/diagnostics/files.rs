@@ -1,13 +1,11 @@
 //! The root's tables and folders.
 
-use std::fs;
-
 use super::agenda::Output;
 use super::probes;
 use crate::case::Case;
-use crate::error::{OnFile, Result};
+use crate::error::Result;
 use crate::output::hdf::Sheet;
-use crate::output::{Lease, Table, step_file};
+use crate::output::{Lease, Log, Table, step_file};
 use crate::physics::{Clock, State};
 
 pub struct Files {
@@ -29,10 +27,13 @@ impl Files {
             let path = output.path(&lease.directory);
             if output.is_wanted(case) {
                 let (columns, is_due) = (output.columns(case), output.is_due(case, clock));
-                self.tables.push((
-                    output,
-                    Table::continue_at(lease, &path, &columns, clock.step, is_due)?,
-                ));
+                let table = Table::continue_at(lease, &path, &columns, clock.step, is_due)?;
+                if table.damaged_rows > 0 {
+                    let (path, count) = (path.display(), table.damaged_rows);
+                    let loss = format!("{path} loses damaged rows ({count}); see superseded/");
+                    Log::to(lease).warn(clock.step, loss);
+                }
+                self.tables.push((output, table));
             } else {
                 Table::end_at(lease, &path, clock.step)?;
             }
@@ -54,10 +55,8 @@ impl Files {
         if path.exists() {
             return Ok(());
         }
-        lease.verify()?;
-        fs::create_dir_all(&folder).cannot("create", &folder)?;
-        let written = sheet.write(&lease.draft_of(&path), clock.step, clock.time);
-        written.and_then(|()| lease.publish(&path)).inspect_err(|_| lease.discard_draft(&path))
+        lease.ensure_folder(&folder)?;
+        lease.publish(&path, sheet.write(&lease.draft_of(&path), clock.step, clock.time))
     }
 
     pub fn sync(&self) -> Result<()> {

@@ -1,0 +1,96 @@
+//! Builds a solver that holds the state from which an attempt starts. Nothing here writes.
+
+use super::Request;
+use super::initial::{check_body_force, set_initial_state};
+use super::origin::{Origin, about_parent};
+use crate::case::{Case, compare};
+use crate::error::{Error, Kind, OnFile, Result};
+use crate::output::checkpoint::Checkpoint;
+use crate::output::{Log, RunDirectory};
+use crate::physics::Solver;
+use crate::spectral::common_instructions;
+use crate::transport::Comm;
+
+impl Origin {
+    /// All ranks get the same result.
+    pub fn load(
+        &self,
+        comm: &Comm,
+        directory: &RunDirectory,
+        request: &Request,
+        threads: usize,
+        log: &mut Log,
+    ) -> Result<Box<dyn Solver>> {
+        check_body_force(comm, &request.case)?;
+        match self {
+            Self::Fresh => {
+                let mut solver = new_solver(comm, &request.case, threads, None)?;
+                set_initial_state(comm, &request.case, &mut *solver)?;
+                Ok(solver)
+            }
+            Self::Branch(parent) => {
+                restore(comm, || Checkpoint::open(parent), request, threads, log)
+                    .map_err(about_parent(parent))
+            }
+            Self::Resume(steps) => {
+                let mut causes = String::new();
+                for step in steps {
+                    let open = || Checkpoint::of_step(directory, *step);
+                    match restore(comm, open, request, threads, log) {
+                        Err(error) if error.kind == Kind::Io => {
+                            log.line(format!(
+                                "warning: skipping the checkpoint of step {step}: {error}"
+                            ));
+                            causes += &format!("{error}; ");
+                        }
+                        outcome => return outcome,
+                    }
+                }
+                let none = format!(
+                    "{causes}it has written checkpoints, but no valid one is left. To start again, name another directory with --out"
+                );
+                Err(none).cannot("resume", directory.root())
+            }
+        }
+    }
+}
+
+fn new_solver(
+    comm: &Comm,
+    case: &Case,
+    threads: usize,
+    checkpoint: Option<&Checkpoint>,
+) -> Result<Box<dyn Solver>> {
+    let stored = checkpoint.map(|checkpoint| checkpoint.contents.instructions);
+    let instructions = common_instructions(comm, stored);
+    let solver = case.problem().solver(comm, instructions, threads);
+    let about_grid = |error| Error::input(format!("{}: {error}", case.locate("grid.points")));
+    let mut solver = comm.agree(solver.map_err(about_grid))?;
+    solver.set_strategy(case.parallel.cautious_strategy());
+    Ok(solver)
+}
+
+fn restore(
+    comm: &Comm,
+    open: impl FnOnce() -> Result<Checkpoint>,
+    request: &Request,
+    threads: usize,
+    log: &mut Log,
+) -> Result<Box<dyn Solver>> {
+    let checkpoint = comm.on_root(open)?;
+    let changes = compare(&checkpoint.contents.case, &request.case, &request.allow_change)?;
+    let mut solver = new_solver(comm, &request.case, threads, Some(&checkpoint))?;
+    let state = solver.state_mut();
+    (state.clock, state.ledger) = (checkpoint.contents.clock, checkpoint.ledger.clone().into());
+    comm.agree(checkpoint.load(&mut state.modes))?;
+    log.line(format!("continuing from {}", checkpoint.path.display()));
+    changes.into_iter().for_each(|change| log.line(change));
+    let (before, now) = (checkpoint.contents.instructions, solver.exchange().instructions);
+    if !now.gives_same_bits_as(before) {
+        log.line(format!(
+            "warning: these CPUs lack {}, so rounding will differ from here on",
+            before.name()
+        ));
+    }
+    Ok(solver)
+}
