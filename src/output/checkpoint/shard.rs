@@ -1,4 +1,4 @@
-//! One rank's part of a checkpoint. docs/checkpoints.md gives the format.
+//! One rank's part of a checkpoint. docs/formats.md gives the format.
 //!
 //! Writing one needs neither MPI nor HDF5, so it works while either is stuck.
 

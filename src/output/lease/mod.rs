@@ -17,7 +17,7 @@ pub use vacancy::{PATIENCE, Vacancy};
 
 use super::RunDirectory;
 use super::notes::{Notes, read_json, revalidate};
-use crate::error::{Error, Kind, OnFile, Result};
+use crate::error::{Error, Kind, Result};
 
 /// The right to change a run directory. Dropping the original releases it; a clone is a handle
 /// for another thread.
@@ -71,7 +71,8 @@ impl Lease {
         }
         match fs::metadata(self.directory.attempt(self.attempt)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                Err("it has been removed, renamed or unmounted").cannot("write to", root)
+                let cause = format!("{error}; it has been removed, renamed or unmounted");
+                Err(Error::on_file("write to", root, cause))
             }
             // Other errors may pass; if they last, the next write will report them.
             _ => Ok(()),
