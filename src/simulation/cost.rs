@@ -13,9 +13,11 @@ pub const STAGES: f64 = 4.0;
 /// number of operations: in the plane pass, and in the column pass.
 const MOVING: [f64; 2] = [10.0, 40.0];
 /// The matrix products within an element run this much faster than an FFT's operations.
-const MATRIX_SPEED: f64 = 3.0;
-/// The solves and the stage update between walls, for each complex unknown.
-const SOLVING: f64 = 150.0;
+const MATRIX_SPEED: f64 = 2.5;
+/// Between walls, what it costs besides to turn, fold and differentiate a value in a plane.
+const TURNING: f64 = 65.0;
+/// The changes of basis, the solves and the stage update between walls, for each complex unknown.
+const SOLVING: f64 = 550.0;
 
 /// The share of what `pipelined` could hide that it does, over TCP: the cores must copy the rest.
 const OVERLAP: f64 = 0.5;
@@ -184,7 +186,7 @@ fn unit_flops(case: &Case, layout: &Layout, fields: Fields) -> [f64; 2] {
     let (in_plane, in_column) = match &case.grid.elements {
         None => (z / 2.0 * fft(x, MOVING[0]) + x_modes * fft(z, MOVING[0]), along_y),
         Some(elements) => {
-            let along_z = z * (3.0 * elements.points as f64 / MATRIX_SPEED + MOVING[0]);
+            let along_z = z * (3.0 * elements.points as f64 / MATRIX_SPEED + TURNING);
             let unknowns = (layout.blocks(Y) * LANES * case.problem().stored_fields().len()) as f64;
             (0.75 * z * fft(x, MOVING[0]) + x_modes * along_z, along_y + unknowns * SOLVING)
         }
