@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a case under Slurm, in as many jobs as it takes. See docs/cluster.md.
+# Runs a case under Slurm, in as many jobs as it takes. See cluster.md in virvel's manual.
 #
 #   CASE=inputs/taylor-green-1600.toml TRANSPOSE=pipelined sbatch jobscripts/slurm.sh
 #
@@ -29,7 +29,7 @@ fi
 
 saved_step() {
     local newest
-    newest=$(printf '%s\n' "$OUT"/checkpoints/step_* | sed -n 's/.*step_0*\([0-9]\)/\1/p' | sort -n | tail -1)
+    newest=$(printf '%s\n' "$OUT"/checkpoints/step_* | sed -n 's/.*step_0*\([0-9]\+\)$/\1/p' | sort -n | tail -1)
     echo "${newest:-0}"
 }
 first_step=$(saved_step)

@@ -164,6 +164,7 @@ fn share(count: usize, parts: usize, index: usize) -> Range<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::Dice;
 
     #[test]
     fn the_two_thirds_rule_is_strict() {
@@ -172,19 +173,46 @@ mod tests {
     }
 
     #[test]
-    fn shares_tile_everything_once() {
-        for points in [[4, 4, 4], [14, 10, 11], [175, 7, 533], [64, 3, 2]] {
-            for ranks in [1, 2, 3, 7, 100] {
-                for make in [Layout::dealiased, Layout::full, Layout::between_walls] {
-                    let layout = make(points, ranks);
-                    let tiles = |part: fn(&Layout, usize) -> Range<usize>, count| {
-                        (0..ranks).flat_map(|rank| part(&layout, rank)).eq(0..count)
-                    };
-                    assert!(tiles(Layout::planes, points[Y]));
-                    assert!(tiles(Layout::groups, layout.group_count()));
-                    assert!(tiles(Layout::columns, layout.column_shape()[0]));
-                }
+    fn every_plane_group_and_column_has_one_owner() {
+        for mut dice in Dice::seeded(500) {
+            let layout = dice.layout(175, 100);
+            let tiles = |part: fn(&Layout, usize) -> Range<usize>, count| {
+                (0..layout.ranks).flat_map(|rank| part(&layout, rank)).eq(0..count)
+            };
+            assert!(tiles(Layout::planes, layout.points[Y]), "{layout:?}");
+            assert!(tiles(Layout::groups, layout.group_count()), "{layout:?}");
+            assert!(tiles(Layout::columns, layout.column_shape()[0]), "{layout:?}");
+        }
+    }
+
+    #[test]
+    fn the_groups_of_a_rank_hold_exactly_its_columns() {
+        for mut dice in Dice::seeded(500) {
+            let layout = dice.layout(100, 40);
+            let rank = dice.within(0..=layout.ranks - 1);
+            if layout.has_walls {
+                let planes = layout.groups(rank).map(|number| number / layout.blocks(Z));
+                let expected = layout.x_planes(rank).flat_map(|x| vec![x; layout.blocks(Z)]);
+                assert!(planes.eq(expected), "{layout:?}");
+                continue;
             }
+            let numbers = |group: Group| {
+                layout.x_modes(group).map(move |x| group.z_mode * layout.modes[X] + x)
+            };
+            let mut columns: Vec<_> =
+                layout.stored_groups(rank).into_iter().flat_map(numbers).collect();
+            columns.sort_unstable();
+            assert!(columns.into_iter().eq(layout.columns(rank)), "{layout:?}");
+        }
+    }
+
+    #[test]
+    fn each_slot_of_a_line_holds_one_mode_or_lies_in_the_gap() {
+        for mut dice in Dice::seeded(500) {
+            let layout = dice.layout(600, 1);
+            let mut slots: Vec<_> = layout.slots(Y).into_iter().chain(layout.gap(Y)).collect();
+            slots.sort_unstable();
+            assert!(slots.into_iter().eq(0..layout.points[Y]), "{layout:?}");
         }
     }
 

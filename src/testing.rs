@@ -1,5 +1,9 @@
 //! Helpers for the unit tests.
 
+mod dice;
+
+pub use dice::Dice;
+
 use crate::physics::Random;
 
 /// A repeatable number in [-1, 1) for each key.

@@ -80,7 +80,6 @@ impl Expression {
         }
     }
 
-    /// `variables` are those of x, y and z that may appear.
     pub fn formula(&self) -> Formula {
         let expression = self.clone();
         Formula::new(move |x, y, z| expression.evaluator()(x, y, z))
@@ -268,6 +267,7 @@ mod tests {
     use std::f64::consts::{E, FRAC_PI_2, FRAC_PI_4, PI};
 
     use super::*;
+    use crate::testing::Dice;
 
     fn value(text: &str) -> f64 {
         Expression::parse(text, &AXES).unwrap().evaluator()(1.0, 2.0, 3.0)
@@ -357,5 +357,68 @@ mod tests {
         assert!(Expression::parse(&"x+".repeat(LONGEST), &AXES).unwrap_err().contains("at most"));
         assert_eq!(value(&format!("{}x{}", "abs(".repeat(DEEPEST), ")".repeat(DEEPEST))), 1.0);
         assert_eq!(value(&("x+".repeat(4999) + "x")), 5000.0);
+    }
+
+    /// A text with only the brackets that it needs, how tightly it binds, and its [`value`].
+    fn random_expression(dice: &mut Dice, depth: usize) -> (String, u8, f64) {
+        const ATOM: u8 = 4;
+        if depth == 0 {
+            let leaves =
+                [("x", 1.0), ("y", 2.0), ("z", 3.0), ("pi", PI), (".5", 0.5), ("1e-1", 0.1)];
+            let (text, value) = dice.pick(&leaves);
+            return (text.into(), ATOM, value);
+        }
+        let (choice, space) = (dice.within(0..=7), dice.pick(&["", " ", "\n\t"]));
+        let mut operand = |needed| {
+            let depth = dice.within(0..=depth - 1);
+            let (text, binding, value) = random_expression(dice, depth);
+            (if binding < needed { format!("({text})") } else { text }, value)
+        };
+        let [left, right] =
+            [[0, 1], [0, 1], [1, 2], [1, 2], [ATOM, 2], [2, 0], [0, 0], [0, 0]][choice];
+        let ((a_text, a), (b_text, b)) = (operand(left), operand(right));
+        let infix = |symbol| format!("{a_text}{space}{symbol}{space}{b_text}");
+        match choice {
+            0 => (infix("+"), 0, a + b),
+            1 => (infix("-"), 0, a - b),
+            2 => (infix("*"), 1, a * b),
+            3 => (infix("/"), 1, a / b),
+            4 => (infix("^"), 3, a.powf(b)),
+            5 => (format!("-{space}{a_text}"), 2, -a),
+            6 => (format!("cos{space}({a_text})"), ATOM, a.cos()),
+            _ => (format!("atan2({})", infix(",")), ATOM, a.atan2(b)),
+        }
+    }
+
+    #[test]
+    fn a_random_tree_is_read_back_from_its_text() {
+        let mut compared = 0;
+        for mut dice in Dice::seeded(1000) {
+            let (text, _, expected) = random_expression(&mut dice, 5);
+            match Expression::parse(&text, &AXES) {
+                Err(problem) => assert_eq!(problem, "must be finite", "{text}"),
+                Ok(_) if expected.is_nan() => assert!(value(&text).is_nan(), "{text}"),
+                Ok(_) => {
+                    assert_eq!(value(&text), expected, "{text}");
+                    compared += 1;
+                }
+            }
+        }
+        assert!(compared > 800, "{compared}");
+    }
+
+    #[test]
+    fn a_damaged_text_is_refused_or_gives_a_whole_program() {
+        let mut accepted = 0;
+        for mut dice in Dice::seeded(2000) {
+            let (text, ..) = random_expression(&mut dice, 3);
+            if let Ok(expression) = Expression::parse(&dice.damage(&text), &AXES) {
+                expression.evaluator()(1.0, 2.0, 3.0);
+                let again = Expression::parse(expression.text(), &AXES).unwrap();
+                assert_eq!(again.postfix(), expression.postfix());
+                accepted += 1;
+            }
+        }
+        assert!(accepted > 100, "{accepted}");
     }
 }

@@ -1,14 +1,14 @@
 //! The text of a case file.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::sys::input;
 
-const LARGEST_FILE: u64 = 1 << 20;
+const MOST_MEBIBYTES: u64 = 1;
 
 /// A case file's text and where it came from, so that one rank can read it for all.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,10 +34,8 @@ impl Source {
     }
 
     fn load(path: &Path) -> io::Result<Source> {
-        let text = io::read_to_string(File::open(path)?.take(LARGEST_FILE + 1))?;
-        if text.len() as u64 > LARGEST_FILE {
-            return Err(io::Error::other("it is larger than the limit of 1 MiB"));
-        }
+        let text = String::from_utf8(input::read(path, MOST_MEBIBYTES)?)
+            .map_err(|_| io::Error::other("it is not UTF-8 text; save it as that"))?;
         let working_directory = std::env::current_dir()?;
         // The resolved case holds absolute paths, and TOML is UTF-8.
         if working_directory.to_str().and(path.to_str()).is_none() {

@@ -1,12 +1,11 @@
 //! An energy spectrum from a text table: wavenumbers in the first column, E(k) in another.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 
 use super::wording::shorten;
+use crate::sys::input;
 
-const LARGEST_FILE: u64 = 16 << 20;
+const MOST_MEBIBYTES: u64 = 16;
 
 /// A wavenumber this close to a row's, relatively, is that row's: tables are rounded.
 const SAME_WAVENUMBER: f64 = 1e-4;
@@ -19,14 +18,15 @@ impl SpectrumTable {
     /// `column` counts from 1. An error names the file, and the line if one is at fault.
     pub fn read(path: &Path, column: usize) -> Result<Self, String> {
         let name = path.display().to_string();
-        let text = load(path).map_err(|cause| format!("cannot read {name}: {cause}"))?;
-        Self::parse(&name, &text, column)
+        let bytes = input::read(path, MOST_MEBIBYTES)
+            .map_err(|cause| format!("cannot read {name}: {cause}"))?;
+        // Only comments and headers can hold more than ASCII, so their encoding does not matter.
+        Self::parse(&name, &String::from_utf8_lossy(&bytes), column)
     }
 
     fn parse(name: &str, text: &str, column: usize) -> Result<Self, String> {
-        let text = text.replace("\r\n", "\n").replace('\u{feff}', "");
         let mut parser = Parser { column, width: None, rows: Vec::new() };
-        for (line, number) in text.split(['\n', '\r']).zip(1..) {
+        for (line, number) in input::lines(text).zip(1..) {
             parser.take(line).map_err(|problem| format!("{name}:{number}: {problem}"))?;
         }
         if parser.rows.len() < 2 {
@@ -55,16 +55,6 @@ impl SpectrumTable {
             _ => 0.0,
         }
     }
-}
-
-/// Only comments and headers can hold more than ASCII, so their encoding does not matter.
-fn load(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(io::Error::other("it is larger than the limit of 16 MiB"));
-    }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 struct Parser {
@@ -144,6 +134,7 @@ fn quantity(cell: &str, what: &str) -> Result<f64, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::Dice;
 
     #[test]
     fn tables_are_read_as_people_save_them() {
@@ -186,5 +177,44 @@ mod tests {
         assert!((table.at(2.0) - 8.0).abs() < 1e-13);
         let at = [0.3, 1.0 / 3.0, 4.000_001, 5.0, 7.0].map(|k| table.at(k));
         assert_eq!(at, [0.0, 7.0, 1.0, 0.0, 0.0]);
+    }
+
+    /// Rows, and their text in one of the dialects.
+    fn random_table(dice: &mut Dice) -> (SpectrumTable, String) {
+        let row = |index| {
+            (index as f64 + 1.0 / dice.within(2..=99) as f64, dice.within(0..=999) as f64 / 7.0)
+        };
+        let rows: Vec<_> = (0..4).map(row).collect();
+        let (gap, mark) =
+            dice.pick(&[(" ", "."), ("\t", "."), (", ", "."), (";", "."), (";", ",")]);
+        let (end, quote) =
+            (dice.pick(&["\n", "\r\n", "\r", " # å, 1\n\n"]), dice.pick(&["", "\""]));
+        let mut text = dice.pick(&["", "\u{feff}"]).to_owned();
+        text += &dice
+            .pick(&["", "k E\n", "Spektrum från 2020\nk E\n"])
+            .replace("k E", &format!("k{gap}E"));
+        for (k, energy) in &rows {
+            let cells = [format!("{k}"), format!("{energy:e}")];
+            text +=
+                &cells.map(|cell| format!("{quote}{}{quote}", cell.replace('.', mark))).join(gap);
+            text += end;
+        }
+        (SpectrumTable(rows), text)
+    }
+
+    #[test]
+    fn a_random_table_is_read_back_and_a_damaged_one_is_refused_or_sound() {
+        for mut dice in Dice::seeded(1000) {
+            let (table, text) = random_table(&mut dice);
+            assert_eq!(SpectrumTable::parse("t", &text, 2), Ok(table), "{text:?}");
+            let text = dice.damage(&text);
+            if let Ok(table) = SpectrumTable::parse("t", &text, 2) {
+                assert!(
+                    table.0.is_sorted_by(|a, b| a.0 < b.0) && table.range().0 > 0.0,
+                    "{text:?}"
+                );
+                assert!((0.0..f64::INFINITY).contains(&table.at(1.7)), "{text:?}");
+            }
+        }
     }
 }

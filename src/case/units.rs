@@ -47,6 +47,7 @@ fn clock_duration(text: &str) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::Dice;
 
     #[test]
     fn durations_take_units_or_the_clock_form() {
@@ -86,6 +87,38 @@ mod tests {
         assert_eq!(parse_size("4096"), Ok(4096));
         for text in ["", "-1KiB", "big", "99999999999PiB"] {
             assert!(parse_size(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn every_spelling_of_a_duration_or_a_size_agrees() {
+        for mut dice in Dice::seeded(500) {
+            let [d, h, m, s] = [999, 23, 59, 58].map(|most| dice.within(0..=most));
+            let (s, hours) = (s + 1, 24 * d + h);
+            let total = (60 * hours + m) * 60 + s;
+            for text in [
+                format!("{total}s"),
+                format!(" {d}d {h}h {m}m {s}s "),
+                format!("{hours}:{m:02}:{s:02}"),
+                format!("{d}-{h:02}:{m:02}:{s:02}"),
+            ] {
+                assert_eq!(parse_duration(&text), Ok(Duration::from_secs(total as u64)), "{text}");
+            }
+            let units = [("", 1), ("B", 1), ("kB", 1000), (" KiB", 1 << 10), ("mib", 1 << 20)];
+            let (unit, bytes) = dice.pick(&units);
+            assert_eq!(parse_size(&format!("{total}{unit}")), Ok(total * bytes), "{total}{unit}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_duration_or_size_is_refused_or_in_range() {
+        let longest = Duration::from_secs(LONGEST_DAYS * SECONDS_PER_DAY);
+        for mut dice in Dice::seeded(5000) {
+            let sound = dice.pick(&["1h 30m", "1.5h", "2-01:02:03", "256KiB", "1.5 MB"]);
+            let text = dice.damage(sound);
+            let duration = parse_duration(&text).unwrap_or(longest);
+            assert!(!duration.is_zero() && duration <= longest, "{text}");
+            assert!(isize::try_from(parse_size(&text).unwrap_or(0)).is_ok(), "{text}");
         }
     }
 }

@@ -1,106 +1,87 @@
 //! The command line.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
 
-use crate::case::{Case, Override, Source, parse_duration, parse_size};
+pub use super::case_flags::CaseArguments;
+use super::case_flags::TransposeArguments;
+use crate::case::{Case, Source, parse_duration};
 use crate::error::Result;
 use crate::launch::Remedy;
 use crate::simulation::{Drill, Request};
-use crate::transpose::{SMALLEST_CHUNK, Strategy, Transpose, Window};
 
 /// Pseudo-spectral simulation of turbulence on MPI.
 #[derive(Parser)]
-#[command(name = "virvel", version)]
+#[command(name = "virvel", version, after_help = examples(&[
+    "virvel init taylor-green",
+    "virvel launch -n 2 taylor-green.toml",
+    "virvel status runs/taylor-green",
+]))]
 pub enum Command {
+    /// Writes a case to start from, and a job script for it
+    #[command(after_help = examples(&[
+        "virvel init taylor-green",
+        "virvel init wake-256x128x175 --scheduler lsf",
+    ]))]
+    Init(super::init::InitArguments),
+    /// Validates a case, and prints its layout, messages, memory, disk and cost
+    #[command(after_help = examples(&[
+        "virvel check case.toml -n 64",
+        "virvel check case.toml -n 256 --set 'grid.points=[512,512,512]' --json",
+    ]))]
+    Check(super::check::CheckArguments),
     /// Runs a case: alone, or as each rank under mpirun or srun
-    #[command(
-        after_help = "Example:\n  mpirun -n 2 virvel run inputs/taylor-green.toml --set time.end=5"
-    )]
+    #[command(after_help = examples(&[
+        "virvel run case.toml --set time.end=5",
+        "mpirun -n 8 virvel run case.toml --resume --transpose pipelined --walltime 12h",
+        "virvel run case.toml --from runs/case/checkpoints/step_00000120 --out runs/branch",
+    ]))]
     Run(RunArguments),
     /// Starts a case on several ranks, watches it and recovers it. It always resumes
-    #[command(
-        after_help = "Example:\n  virvel launch -n 64 --hosts n1:32,n2:32,n3:32 inputs/taylor-green-1600.toml"
-    )]
+    #[command(after_help = examples(&[
+        "virvel launch -n 64 --hosts n1:32,n2:32,n3:32 case.toml",
+        "virvel launch -n 2 case.toml --out runs/drill --drill stall --stall-timeout 5s",
+    ]))]
     Launch(LaunchArguments),
     /// Tells where a run stands, verifies its checkpoints and lists its incidents
-    #[command(after_help = "Example:\n  virvel status runs/taylor-green")]
+    #[command(after_help = examples(&["virvel status runs/case"]))]
     Status(StatusArguments),
+    /// Under mpirun or srun: tests the links and the transposes, and says which flags to use
+    #[command(after_help = examples(&["mpirun -n 64 virvel doctor case.toml --soak 10m"]))]
+    Doctor(super::doctor::DoctorArguments),
+    /// Reads the logs of MPI jobs, or run directories, and says what failed
+    #[command(after_help = examples(&["virvel explain slurm-*.out runs/case"]))]
+    Explain(super::explain::ExplainArguments),
+    /// Times parts of the solver
+    #[command(subcommand, after_help = examples(&["virvel bench transform --points 64,64,64"]))]
+    Bench(Benchmark),
+    /// Prints a script that completes virvel's commands in a shell
+    #[command(after_help = examples(&[
+        "virvel completions bash > ~/.local/share/bash-completion/completions/virvel",
+        "virvel completions fish > ~/.config/fish/completions/virvel.fish",
+    ]))]
+    Completions { shell: Shell },
     /// One rank of the link test that launch starts after an incident
     #[command(hide = true)]
     Probe(ProbeArguments),
-    /// Validates a case, and prints its layout, messages, memory, disk and cost
-    #[command(after_help = "Example:\n  virvel check inputs/taylor-green.toml -n 64")]
-    Check(super::check::CheckArguments),
-    /// Under mpirun or srun: tests the links and the transposes, and says which flags to use
-    Doctor(super::doctor::DoctorArguments),
-    /// Reads the logs of MPI jobs, or run directories, and says what failed
-    Explain(super::explain::ExplainArguments),
-    /// Times parts of the solver
-    #[command(subcommand)]
-    Bench(Benchmark),
 }
 
 #[derive(Subcommand)]
 pub enum Benchmark {
     /// Times a full, unpruned forward and inverse transform
-    #[command(after_help = "Example:\n  mpirun -n 2 virvel bench transform --points 256,128,175")]
+    #[command(after_help = examples(&["mpirun -n 2 virvel bench transform --points 256,128,175"]))]
     Transform(BenchArguments),
     /// Times the flight record's updates, and gives their share of a step
-    #[command(after_help = "Example:\n  mpirun -n 2 virvel bench record --points 128,128,128")]
+    #[command(after_help = examples(&["mpirun -n 2 virvel bench record --points 128,128,128"]))]
     Record(BenchArguments),
 }
 
-/// A case file, and what the command line changes in it.
-#[derive(Args, Clone)]
-pub struct CaseArguments {
-    /// The case file
-    #[arg(value_name = "CASE")]
-    pub path: PathBuf,
-    /// Overrides a key of the case, as in --set time.end=5
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
-    /// The run directory [default: runs/<case name>]
-    #[arg(long, value_name = "DIR")]
-    out: Option<String>,
-    /// How ranks exchange data: auto, alltoall, pairwise or pipelined [default: auto]
-    #[arg(long, value_name = "STRATEGY")]
-    transpose: Option<String>,
-    /// The largest message of pipelined [default: 256KiB]
-    #[arg(long, value_name = "SIZE")]
-    chunk_size: Option<String>,
-    /// How many sends of pipelined a rank has open [default: 16]
-    #[arg(long, value_name = "N")]
-    in_flight: Option<String>,
-    /// Threads in each rank [default: the scheduler's CPUs per task, or 1]
-    #[arg(long, value_name = "N")]
-    threads: Option<String>,
-    /// No progress for this long is a stall, as in 60s [default: learnt from the run]
-    #[arg(long, value_name = "DURATION")]
-    stall_timeout: Option<String>,
-    /// Checkpoints and stops before this much time has passed, as in 12h
-    #[arg(long, value_name = "DURATION")]
-    walltime: Option<String>,
-}
-
-impl CaseArguments {
-    pub fn overrides(&self) -> Result<Vec<Override>> {
-        let flags = [
-            ("--out", "output.directory", &self.out),
-            ("--transpose", "parallel.transpose", &self.transpose),
-            ("--chunk-size", "parallel.chunk_size", &self.chunk_size),
-            ("--in-flight", "parallel.in_flight", &self.in_flight),
-            ("--threads", "parallel.threads", &self.threads),
-            ("--stall-timeout", "parallel.stall_timeout", &self.stall_timeout),
-            ("--walltime", "parallel.walltime", &self.walltime),
-        ];
-        let given = flags
-            .into_iter()
-            .filter_map(|(flag, key, text)| Some(Ok(Override::flag(flag, key, text.as_ref()?))));
-        self.set.iter().map(|assignment| Override::set(assignment)).chain(given).collect()
-    }
+fn examples(lines: &[&str]) -> String {
+    format!("Examples:\n  {}", lines.join("\n  "))
 }
 
 #[derive(Args, Clone)]
@@ -205,35 +186,17 @@ pub struct BenchArguments {
     /// The grid
     #[arg(long, value_name = "X,Y,Z", value_parser = points)]
     pub points: [usize; 3],
-    /// How ranks exchange data: auto, alltoall, pairwise or pipelined
-    #[arg(long, value_name = "STRATEGY", default_value = "auto", value_parser = transpose)]
-    pub transpose: Transpose,
-    /// The largest message of pipelined [default: 256KiB]
-    #[arg(long, value_name = "SIZE", value_parser = chunk_size)]
-    pub chunk_size: Option<usize>,
-    /// How many sends of pipelined a rank has open [default: 16]
-    #[arg(long, value_name = "N")]
-    pub in_flight: Option<std::num::NonZeroUsize>,
+    #[command(flatten)]
+    pub transposes: TransposeArguments,
     /// How many pairs or steps to time
     #[arg(long, value_name = "N", default_value = "10")]
-    pub repeats: std::num::NonZeroUsize,
+    pub repeats: NonZeroUsize,
     /// Prints JSON
     #[arg(long)]
     pub json: bool,
 }
 
-impl BenchArguments {
-    pub fn candidates(&self) -> Vec<Strategy> {
-        Strategy::candidates(
-            self.transpose,
-            Window::new(self.chunk_size, self.in_flight.map(usize::from)),
-        )
-    }
-}
-
-type Parsed<T> = std::result::Result<T, String>;
-
-fn points(text: &str) -> Parsed<[usize; 3]> {
+fn points(text: &str) -> std::result::Result<[usize; 3], String> {
     let count = |part: &str| part.trim().parse().ok().filter(|count| (1..=1 << 20).contains(count));
     let counts: Option<Vec<usize>> = text.split(',').map(count).collect();
     counts
@@ -241,16 +204,34 @@ fn points(text: &str) -> Parsed<[usize; 3]> {
         .ok_or("give three counts, as in 256,128,175".into())
 }
 
-fn transpose(text: &str) -> Parsed<Transpose> {
-    let known = Transpose::ALL.into_iter().find(|transpose| transpose.name() == text);
-    known.ok_or(format!("give one of {}", Transpose::ALL.map(Transpose::name).join(", ")))
-}
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
 
-fn chunk_size(text: &str) -> Parsed<usize> {
-    let bytes = parse_size(text)?;
-    if bytes < SMALLEST_CHUNK {
-        Err(format!("give at least {SMALLEST_CHUNK} bytes"))
-    } else {
-        Ok(bytes)
+    use super::*;
+
+    /// `path` is the words that lead to `command`.
+    fn check_examples(command: &clap::Command, path: &[&str]) {
+        let help = command.get_after_help().unwrap_or_else(|| panic!("{path:?} has no example"));
+        for line in help.to_string().lines().skip(1) {
+            let mut words = shlex::split(line.split('>').next().unwrap()).unwrap();
+            words.drain(..words.iter().position(|word| word == "virvel").unwrap());
+            assert_eq!(words[..path.len()], *path, "{line}");
+            let case = match Command::try_parse_from(words) {
+                Ok(Command::Run(run) | Command::Launch(LaunchArguments { run, .. })) => run.case,
+                Ok(Command::Check(check)) => check.case,
+                Ok(_) => continue,
+                Err(error) => panic!("{line}: {error}"),
+            };
+            super::super::case_flags::stand_in_case(&case.overrides().unwrap()).expect(line);
+        }
+        for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
+            check_examples(inner, &[path, &[inner.get_name()]].concat());
+        }
+    }
+
+    #[test]
+    fn every_command_has_examples_and_they_parse() {
+        check_examples(&Command::command(), &["virvel"]);
     }
 }

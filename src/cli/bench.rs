@@ -26,7 +26,7 @@ pub fn transform(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
         arrays + Transform::estimate_bytes(&layout, comm.rank(), CAPACITY, 1),
         "--points",
     )?;
-    let mut fft = Fft3d::among(comm, layout.points, &arguments.candidates())?;
+    let mut fft = Fft3d::among(comm, layout.points, &arguments.transposes.options()?.candidates())?;
 
     let first_y = fft.y_range().start;
     let rough = |(z, y, x): (usize, usize, usize)| {
@@ -74,9 +74,9 @@ pub fn record(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
         problem.estimate_bytes(&grid.layout(comm.size()), comm.rank(), 1),
         "--points",
     )?;
+    // Of the strategies left open, this makes the most updates.
+    let strategy = arguments.transposes.options()?.cautious_strategy();
     let mut solver = comm.agree(problem.solver(comm, common_instructions(comm, None), 1))?;
-    // Of the strategies left open, the last makes the most updates.
-    let strategy = arguments.candidates().pop().expect("every choice leaves a candidate");
     solver.set_strategy(strategy);
     solver.settle();
     let progress = comm.progress();

@@ -9,7 +9,6 @@ use crate::diagnose::explain::Report;
 use crate::error::Result;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  virvel explain slurm-*.out runs/vortex")]
 pub struct ExplainArguments {
     /// Logs, directories to search for logs, run directories, or - for standard input
     #[arg(value_name = "PATH", required = true)]

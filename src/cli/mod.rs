@@ -2,9 +2,12 @@
 
 mod arguments;
 mod bench;
+mod case_flags;
 mod check;
+mod completions;
 mod doctor;
 mod explain;
+mod init;
 mod launch;
 mod ranks;
 mod run;
@@ -24,6 +27,11 @@ use crate::transport::under_launcher;
 pub fn main() -> ExitCode {
     ranks::abort_on_panic(None);
     let outcome = match Command::try_parse() {
+        Ok(Command::Init(arguments)) => init::init(&arguments),
+        Ok(Command::Completions { shell }) => {
+            print(&completions::script(shell));
+            Ok(0)
+        }
         Ok(Command::Run(arguments)) => run::run(&arguments),
         Ok(Command::Launch(arguments)) => launch::launch(arguments),
         Ok(Command::Check(arguments)) => check::check(&arguments),
@@ -54,14 +62,14 @@ pub fn main() -> ExitCode {
 
 /// Says it once, however many ranks were given the same command line.
 fn refuse(usage: &clap::Error) -> u8 {
-    let print = || drop(usage.print());
+    let say = || drop(usage.print());
     let code = usage.exit_code() as u8;
     if !under_launcher() {
-        print();
+        say();
         return code;
     }
     Rank::new(None).live(|surroundings| {
-        surroundings.comm.on_root(print);
+        surroundings.comm.on_root(say);
         Ok(code)
     })
 }
@@ -71,12 +79,15 @@ fn report(error: &Error) -> u8 {
     error.exit_code()
 }
 
-/// Prints a command's answer. A reader that has gone, such as `head`, is no failure.
 fn answer(json: bool, value: &impl serde::Serialize, lines: &[String]) {
-    let text = if json {
+    print(&if json {
         serde_json::to_string_pretty(value).expect("plain data has a JSON form")
     } else {
         lines.join("\n")
-    };
+    });
+}
+
+/// A reader that has gone, such as `head`, is no failure.
+fn print(text: &str) {
     let _ = writeln!(io::stdout(), "{text}");
 }

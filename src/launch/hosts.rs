@@ -1,12 +1,14 @@
 //! Host lists, from `--hosts` and from host files.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::Path;
 
 use crate::error::{Error, Result};
+use crate::sys::input;
 
-const LONGEST_NAME: usize = 253;
+pub(super) const LONGEST_NAME: usize = 253;
+/// Room for a line for each of a million slots.
+const MOST_MEBIBYTES: u64 = 32;
 /// Keeps sums of slots far from overflow.
 const MOST_SLOTS: usize = 1 << 24;
 
@@ -28,11 +30,11 @@ pub fn parse_list(text: &str) -> Result<Vec<Host>> {
 /// Reads the host files of Open MPI (`a slots=4`), MPICH (`a:4`), LSF and PBS (a line a slot).
 pub fn read_file(path: &Path) -> Result<Vec<Host>> {
     let file = path.display();
-    let bytes = fs::read(path)
+    let bytes = input::read(path, MOST_MEBIBYTES)
         .map_err(|cause| Error::input(format!("cannot read the host file {file}: {cause}")))?;
     let text = String::from_utf8_lossy(&bytes);
     let mut entries = Vec::new();
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+    for (line, number) in input::lines(&text).zip(1..) {
         let line = line.split('#').next().unwrap_or_default().trim();
         if !line.is_empty() {
             let located = |problem| Error::input(format!("{file}:{number}: {problem}"));
@@ -52,6 +54,7 @@ pub(super) fn parse_name(name: &str) -> Parsed<String> {
         _ if name.is_empty() => return Err("a host name is missing".into()),
         _ if name.len() > LONGEST_NAME => format!("it is longer than {LONGEST_NAME} characters"),
         _ if name.starts_with(['-', '.']) => format!("it starts with '{}'", &name[..1]),
+        Some(char::REPLACEMENT_CHARACTER | '\0') => "it is not UTF-8 text".into(),
         Some(character) => format!("it contains {character:?}"),
         None => return Ok(name.to_owned()),
     };
@@ -120,7 +123,10 @@ fn parse_line(line: &str) -> Parsed<Host> {
 
 #[cfg(test)]
 pub(super) mod tests {
+    use std::fs;
+
     use super::*;
+    use crate::testing::Dice;
 
     pub fn spelled(hosts: &[Host]) -> String {
         let spell = |Host { name, slots }: &Host| match slots {
@@ -166,6 +172,7 @@ pub(super) mod tests {
         for (content, hosts) in [
             (&b"a slots=4 max_slots=8\nb\tslots = 2\nc max-slots=3\nd"[..], "a:4 b:2 c:3 d"),
             (b"\xef\xbb\xbfa:4 # f\xf6rst\r\n\r\n# none\r\nb 2\r\n", "a:4 b:2"),
+            (b"a # first\rb:2\r", "a b:2"),
             (b"a\na\nb\na\n", "a:3 b:1"),
         ] {
             assert_eq!(spelled(&read(content).unwrap()), hosts);
@@ -179,10 +186,48 @@ pub(super) mod tests {
             ("a b\n", r#"hosts:1: unexpected "b""#),
             ("a:2 slots=4\n", "a second time"),
             ("a\n-b\n", r#"hosts:2: "-b" is not a host name"#),
+            ("a\0\n\0", "not UTF-8 text"),
             ("# none\n", "names no host"),
         ] {
             let message = read(content.as_bytes()).unwrap_err().to_string();
             assert!(message.contains(reason), "{message}");
         }
+    }
+
+    #[test]
+    fn any_spelling_of_any_hosts_is_read_back() {
+        for mut dice in Dice::seeded(100) {
+            let host = |index| Host {
+                name: format!("{}{index}", dice.pick(&["n", "Node-", "10.0.0.", "r_1.ib"])),
+                slots: dice.flip().then(|| dice.within(1..=MOST_SLOTS)),
+            };
+            let hosts: Vec<_> = (0..5).map(host).collect();
+            let list = spelled(&hosts).replace(' ', dice.pick(&[",", ", "]));
+            assert_eq!(parse_list(&list).unwrap(), hosts);
+
+            let mut text = dice.pick(&["", "\u{feff}", "# värdar\n"]).to_owned();
+            for Host { name, slots } in &hosts {
+                let joint = dice.pick(&[":", " ", "\tslots=", " slots = ", " max_slots="]);
+                let slots = slots.map(|slots| format!("{joint}{slots}")).unwrap_or_default();
+                let end = dice.pick(&["\n", "\r\n", "\r", " \n\n", " # n9:2\r\n"]);
+                text += &format!("{}{name}{slots}{end}", dice.pick(&["", " \t"]));
+            }
+            assert_eq!(read(text.as_bytes()).unwrap(), hosts, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn no_damage_lets_through_a_name_that_a_shell_or_ssh_would_interpret() {
+        let mut accepted = 0;
+        for mut dice in Dice::seeded(2000) {
+            let list = parse_list(&dice.damage("a:2,b,c-1.x:30")).unwrap_or_default();
+            let line = parse_line(&dice.damage("a slots=4 max_slots=8")).ok();
+            for Host { name, slots } in list.into_iter().chain(line) {
+                assert!(!name.starts_with('-') && slots != Some(0), "{name}");
+                assert_eq!(shlex::try_quote(&name).unwrap(), name);
+                accepted += 1;
+            }
+        }
+        assert!(accepted > 100);
     }
 }

@@ -1,6 +1,7 @@
 //! The operating system: memory, processes, signals and durable files.
 
 pub mod durable;
+pub mod input;
 pub mod memory;
 pub mod process;
 pub mod signals;

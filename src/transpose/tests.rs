@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::layout::Y;
+use crate::testing::Dice;
 use crate::transport::threads::{Traffic, on_ranks};
 
 const ROOM: usize = 4;
@@ -76,6 +77,46 @@ fn pipelined_delivers_every_block_within_its_limits() {
                 check_round_trips(layout, Strategy::Pipelined(Window { chunk_size, in_flight }));
             assert!(traffic.largest_message <= chunk_size && traffic.most_open_sends <= in_flight);
         }
+    }
+}
+
+#[test]
+fn what_one_rank_sends_is_what_its_peer_has_room_for() {
+    for mut dice in Dice::seeded(300) {
+        let (layout, fields) = (dice.layout(200, 20), dice.within(1..=6));
+        let plans: Vec<_> =
+            (0..layout.ranks).map(|rank| Regions::new(&layout, rank, fields)).collect();
+        for (rank, plan) in plans.iter().enumerate() {
+            for (peer, other) in plans.iter().enumerate() {
+                let (sent, received) = (plan.column_side[peer], other.plane_side[rank]);
+                assert_eq!(
+                    (sent.planes, sent.groups),
+                    (received.planes, received.groups),
+                    "{layout:?}"
+                );
+            }
+            let regions = plan.column_side.iter().chain(&plan.plane_side);
+            let mut ranges: Vec<_> = regions.map(|region| region.fields(fields)).collect();
+            // The rank's own share serves both sides.
+            assert_eq!(ranges.remove(layout.ranks + rank), ranges[rank]);
+            let end =
+                ranges.iter().try_fold(0, |end, next| (next.start == end).then_some(next.end));
+            assert_eq!(end, Some(plan.blocks), "{layout:?}");
+        }
+    }
+}
+
+#[test]
+fn random_layouts_and_windows_deliver_every_block() {
+    for mut dice in Dice::seeded(40) {
+        let window = Window {
+            chunk_size: dice.within(SMALLEST_CHUNK..=5000),
+            in_flight: dice.within(1..=5),
+        };
+        let strategy = dice.pick(&Strategy::candidates(Transpose::Auto, window));
+        let layout = dice.layout(20, 5);
+        println!("{layout:?} {strategy}");
+        check_round_trips(layout, strategy);
     }
 }
 

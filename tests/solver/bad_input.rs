@@ -1,6 +1,6 @@
 //! Bad input gives one message, from one rank, and code 2, before anything is written.
 
-use crate::support::{RICH_CASE, Scratch, assert_mentions, assert_same_files, files_under};
+use crate::support::{RICH_CASE, Scratch, VIRVEL, assert_mentions, assert_same_files, files_under};
 
 #[track_caller]
 fn assert_refused(scratch: &Scratch, arguments: &str, parts: &[&str]) {
@@ -80,6 +80,29 @@ fn an_initial_file_that_is_not_hdf5() {
 }
 
 #[test]
+fn what_is_no_file_of_a_sane_size_is_refused_at_once() {
+    let scratch = Scratch::with_case(RICH_CASE);
+    scratch.program("mkfifo").arg("idle").exits(0);
+    for (path, cause) in [("/dev/zero", "limit of"), ("/", "directory"), ("idle", "a pipe")] {
+        for command in [
+            "check ",
+            "launch case.toml --hostfile ",
+            "check case.toml --set initial.kind=random --set initial.spectrum=",
+        ] {
+            let error = scratch.virvel(&format!("{command}{path}")).exits(2).error();
+            assert_mentions(&error, &[path, cause]);
+        }
+    }
+    for path in ["/dev/zero", "idle"] {
+        let check = scratch.virvel("check case.toml").set("initial.kind=file");
+        let error = check.set(&format!("initial.path={path}")).exits(2).error();
+        assert_mentions(&error, &[path, "not a regular file"]);
+    }
+    let slow_pipe = r#"exec "$0" check <(sleep 0.1; cat case.toml)"#;
+    scratch.program("bash").arg("-c").arg(slow_pipe).arg(VIRVEL).exits(0);
+}
+
+#[test]
 fn a_grid_that_cannot_fit_in_memory() {
     let scratch = Scratch::with_case(&RICH_CASE.replace("14, 10, 11", "65536, 65536, 65536"));
     assert_refused(&scratch, "run case.toml", &["case.toml:2", "grid.points", "memory"]);
@@ -89,13 +112,14 @@ fn a_grid_that_cannot_fit_in_memory() {
 #[test]
 fn usage_errors() {
     let scratch = Scratch::with_case(RICH_CASE);
-    let mistakes: [(&str, &[&str]); 7] = [
+    let mistakes: [(&str, &[&str]); 8] = [
         ("run", &["<CASE>"]),
         ("runn case.toml", &["runn", "'run'"]),
         ("run case.toml --resmue", &["--resmue", "--resume"]),
         ("run case.toml --transpose pipeline", &["--transpose", "pipelined"]),
         ("run case.toml --walltime 12:00", &["--walltime", "Slurm", "LSF"]),
         ("run case.toml --in-flight 0", &["--in-flight"]),
+        ("bench transform --points 8,8,8 --chunk-size 1", &["--chunk-size", "128"]),
         ("run case.toml --set time.end", &["--set", "time.end"]),
     ];
     for (arguments, parts) in mistakes {

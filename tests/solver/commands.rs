@@ -1,4 +1,4 @@
-//! `check`, `bench transform`, and the inputs and the example that come with virvel.
+//! `check`, `bench transform`, `completions`, and the inputs and the example that come with virvel.
 
 use std::fs;
 use std::path::Path;
@@ -67,6 +67,24 @@ fn bench_transform_gives_a_time_and_its_error() {
         assert!(result["seconds_per_pair"].as_f64().unwrap() > 0.0);
         let error = result["max_error"].as_f64().unwrap();
         assert!(error > 0.0 && error < 1e-13, "{result}");
+    }
+}
+
+#[test]
+fn bash_completes_commands_options_and_their_values() {
+    let scratch = Scratch::with_case("");
+    scratch.write("script", scratch.virvel("completions bash").exits(0).stdout);
+    let complete = r#"source ./script; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        _virvel virvel "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}""#;
+    for (typed, offered) in [
+        ("la", "launch"),
+        ("pro", ""),
+        ("init conv", "convection"),
+        ("launch --hostf", "--hostfile"),
+        ("bench transform --transpose p", "pairwise pipelined"),
+    ] {
+        let bash = scratch.program("bash").arg("-c").arg(complete).args("bash virvel").args(typed);
+        assert_eq!(bash.exits(0).stdout.trim(), offered, "{typed}");
     }
 }
 

@@ -13,6 +13,7 @@ mod diagnostics;
 mod diagnostics_means;
 mod diagnostics_resume;
 mod diagnostics_spectra;
+mod init;
 mod layers;
 mod one_rank_fails;
 mod outputs;

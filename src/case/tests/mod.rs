@@ -4,6 +4,7 @@ mod files;
 mod keys;
 mod overrides;
 mod physics;
+mod properties;
 mod resume;
 
 use std::path::Path;

@@ -15,6 +15,8 @@ mod rules;
 mod run_directory;
 mod sources;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use failure::Failure;
 pub use finding::Finding;

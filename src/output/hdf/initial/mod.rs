@@ -27,6 +27,10 @@ impl FieldFile {
     /// Checks all but the fields' grid and values. The file must hold at least one of `names`.
     pub fn open(path: &Path, names: &[&str]) -> Result<Self> {
         let open = || -> Checked<Self> {
+            // HDF5 would wait for ever on a pipe.
+            if path.exists() && !path.is_file() {
+                return Err("it is not a regular file".into());
+            }
             let file = without_locks().open(path).map_err(cause)?;
             let [z, y, x] = common_shape(&file, names)?;
             let time = stored_time(&file)?;
