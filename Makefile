@@ -12,13 +12,17 @@ VENV := .venv
 SHELL_SCRIPTS := .ci/run $(shell find scripts $(wildcard jobscripts) -type f ! -name '*.md' ! -name '*.py*')
 SHELL_SCRIPTS += $(wildcard tests/faults/rig/*.sh tests/batch/*.sh)
 
-.PHONY: build run test bench lint
+.PHONY: build install run test smoke test-install bench lint ci-downloads
 # Two targets at once would fight over apt's lock and the virtual environment.
 .NOTPARALLEL:
 
 build:
 	@$(INSTALL) build
 	$(WITH_MPI) cargo build --release --locked
+
+install:
+	@$(INSTALL) build
+	$(WITH_MPI) cargo install --locked --path .
 
 run: build
 	@$(WITH_MPI) scripts/run-example.sh
@@ -28,6 +32,18 @@ test:
 	@$(MAKE) --silent $(VENV)/test.installed
 	$(WITH_MPI) cargo test --locked
 	$(WITH_MPI) $(VENV)/bin/python -m pytest postprocess
+	scripts/test-wheel.sh $(VENV)/bin/python
+
+# MPI is default, mpich or a prefix: see scripts/smoke-test.sh.
+MPI := mpich
+smoke:
+	@$(INSTALL) build $(filter mpich,$(MPI))
+	scripts/smoke-test.sh '$(MPI)'
+
+test-install:
+	@$(INSTALL) build
+	scripts/smoke-test.sh default archive
+	scripts/smoke-test.sh default git
 
 bench:
 	@$(INSTALL) build python faults bench
@@ -44,6 +60,11 @@ lint:
 	$(VENV)/bin/mypy --strict --config-file postprocess/pyproject.toml postprocess/src
 	$(VENV)/bin/mypy --strict --ignore-missing-imports benches/drivers
 	shellcheck --external-sources $(SHELL_SCRIPTS)
+
+# What test, smoke and lint would install, for .ci/run to fetch while it compiles.
+ci-downloads:
+	@$(INSTALL) python faults slurm mpich lint
+	@$(MAKE) --silent $(VENV)/test.installed $(VENV)/lint.installed
 
 $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)

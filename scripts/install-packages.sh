@@ -46,6 +46,11 @@ group_build() {
     debian_hdf5 >/dev/null || need "libhdf5-$mpi-dev"
 }
 
+# A second MPI for the smoke test. Debian keeps Open MPI as the default of mpicc and mpirun.
+group_mpich() {
+    need mpich libmpich-dev libhdf5-mpich-dev
+}
+
 group_python() {
     local python=${PYTHON:-python3}
     if have "$python" && ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then

@@ -5,12 +5,7 @@ set -euo pipefail
 # shellcheck source=scripts/find-libraries.sh
 source "$(dirname "${BASH_SOURCE[0]}")/find-libraries.sh"
 
-if hdf5=$(module_hdf5); then
-    # Not every module sets this.
-    export LD_LIBRARY_PATH=$hdf5/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-elif ! hdf5=$(debian_hdf5); then
-    die "No parallel HDF5 was found. Run make build first."
-fi
+hdf5=$(module_hdf5 || debian_hdf5) || die "No parallel HDF5 was found. Run make build first."
 # Setting HDF5_DIR without need would make a plain cargo command rebuild the bindings.
 if [[ ! $hdf5/include -ef $(default_hdf5_headers) ]]; then
     export HDF5_DIR=$hdf5

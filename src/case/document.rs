@@ -178,14 +178,24 @@ impl<'a> Lines<'a> {
             return Error::input(format!("{file_name}: not valid TOML: {problem}"));
         };
         let number = self.number_at(span.start);
-        let line = self.text.lines().nth(number - 1).unwrap_or_default().trim();
-        let assignment = line.split('#').next().and_then(|code| code.split_once('='));
-        let has_bare_arithmetic = assignment
-            .is_some_and(|(_, value)| value.contains(['*', '/', '^']) && !value.contains('"'));
-        let hint = if has_bare_arithmetic { "; expressions and paths need quotes" } else { "" };
+        let line = self.text.lines().nth(number - 1).unwrap_or_default();
+        let hint = hint(line).map(|hint| format!("; {hint}")).unwrap_or_default();
         Error::input(format!(
             "{file_name}:{number}: not valid TOML: {problem}{hint}\n  {}",
-            shorten(line)
+            shorten(line.trim())
         ))
     }
+}
+
+/// The likely cause of a syntax error, where the parser's own words would hide it.
+fn hint(line: &str) -> Option<String> {
+    let code = line.trim_start_matches('\u{feff}').split('#').next()?;
+    let mut unquoted = code.split(['"', '\'']).step_by(2).flat_map(str::chars);
+    if let Some(stray) = unquoted.find(|character| !character.is_ascii()) {
+        let number = u32::from(stray);
+        return Some(format!("\"{stray}\" (U+{number:04X}) is not a plain space, quote or sign"));
+    }
+    let (_, value) = code.split_once('=')?;
+    let is_bare = value.contains(['*', '/', '^']) && !value.contains('"');
+    is_bare.then(|| "expressions and paths need quotes".into())
 }

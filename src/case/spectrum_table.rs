@@ -7,6 +7,9 @@ use crate::sys::input;
 
 const MOST_MEBIBYTES: u64 = 16;
 
+/// What a spreadsheet writes for a failed formula, which would pass for a comment.
+const FAILED_CELLS: [&str; 6] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"];
+
 /// A wavenumber this close to a row's, relatively, is that row's: tables are rounded.
 const SAME_WAVENUMBER: f64 = 1e-4;
 
@@ -66,7 +69,11 @@ struct Parser {
 
 impl Parser {
     fn take(&mut self, line: &str) -> Result<(), String> {
-        let cells = cells(line);
+        let comment = line.find(['#', '%', '!']).map_or("", |start| &line[start..]);
+        if let Some(cell) = FAILED_CELLS.iter().find(|cell| comment.starts_with(*cell)) {
+            return Err(format!("{cell} is a spreadsheet's error; write nan for a missing value"));
+        }
+        let cells = cells(&line[..line.len() - comment.len()]);
         if cells.iter().all(String::is_empty) {
             return Ok(());
         }
@@ -100,7 +107,6 @@ impl Parser {
 }
 
 fn cells(line: &str) -> Vec<String> {
-    let line = line.split(['#', '%', '!']).next().unwrap_or_default();
     let bare = |cell: &str| cell.trim().trim_matches('"').trim().to_owned();
     if line.contains(';') {
         // Spreadsheets use semicolons where the comma is the decimal mark.
@@ -160,6 +166,8 @@ mod tests {
             ("0,5\t8,5\n2,5\t0,25", "t:1: the energy \"5 8\""),
             ("1 2\n2 -1", "t:2: the energy -1 must be finite and not negative"),
             ("1 2\n2 inf", "t:2: the energy inf must be finite"),
+            ("k,E\n#N/A,2\n2,1\n3,1", "t:2: #N/A is a spreadsheet's error"),
+            ("1,2\n2,#DIV/0!\n3,1", "t:2: #DIV/0! is a spreadsheet's error"),
             ("1 2\n1 3", "t:2: wavenumbers must increase"),
             ("1 2 3\n2 3", "t:2: the number of columns changes from 3 to 2"),
             ("1\n2", "t:1: there is no column 2"),

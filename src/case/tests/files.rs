@@ -42,6 +42,8 @@ fn syntax_errors_show_the_line() {
     let unquoted = || parse(&edited("\"1/1600\"", "1/1600"), &[]);
     assert_refused(unquoted(), "vortex.toml:4: not valid TOML");
     assert_refused(unquoted(), "need quotes\n  viscosity = 1/1600");
+    assert_refused(parse(&edited("end = 2", "\u{a0}end = 2"), &[]), "(U+00A0) is not a plain");
+    assert_refused(parse(&edited("\"1/1600\"", "“1/1600”"), &[]), "\"“\" (U+201C)");
     assert_refused(parse(&edited("end = 2", "dt = 2"), &[]), ":9: not valid TOML: duplicate key");
 }
 

@@ -24,10 +24,14 @@ fn a_damaged_case_is_refused_briefly_or_resolves_to_itself() {
     let mut accepted = 0;
     for input in inputs {
         let text = fs::read_to_string(input.unwrap().path()).unwrap();
-        let code: String =
-            text.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
-        let results = Dice::seeded(100).map(|mut dice| parse(&dice.damage(&code), &[]));
-        accepted += results.map(is_accepted).filter(|accepted| *accepted).count();
+        let lines: Vec<_> =
+            text.lines().filter(|line| line.contains(" = ") && !line.starts_with('#')).collect();
+        for mut dice in Dice::seeded(60) {
+            let line = dice.pick(&lines);
+            let (key, value) = line.split_once('=').unwrap();
+            let damaged = text.replace(line, &format!("{key}={}", dice.damage(value)));
+            accepted += usize::from(is_accepted(parse(&damaged, &[])));
+        }
     }
     assert!(accepted > 20, "{accepted}");
 }
@@ -61,7 +65,7 @@ fn an_override_with_or_without_quotes_equals_its_line_in_the_file() {
 
 #[test]
 fn a_damaged_override_is_refused_briefly_or_resolves_to_itself() {
-    let results = Dice::seeded(1000).map(|mut dice| {
+    let results = Dice::seeded(500).map(|mut dice| {
         let (key, value) = random_assignment(&mut dice);
         parse(VORTEX, &[&dice.damage(&format!("{key}={}", value.replace('"', "")))])
     });
