@@ -32,7 +32,6 @@ test:
 	@$(MAKE) --silent $(VENV)/test.installed
 	$(WITH_MPI) cargo test --locked
 	$(WITH_MPI) $(VENV)/bin/python -m pytest postprocess
-	scripts/test-wheel.sh $(VENV)/bin/python
 
 # MPI is default, mpich or a prefix: see scripts/smoke-test.sh.
 MPI := mpich
@@ -41,7 +40,9 @@ smoke:
 	scripts/smoke-test.sh '$(MPI)'
 
 test-install:
-	@$(INSTALL) build
+	@$(INSTALL) build python
+	@$(MAKE) --silent $(VENV)/test.installed
+	scripts/test-wheel.sh $(VENV)/bin/python
 	scripts/smoke-test.sh default archive
 	scripts/smoke-test.sh default git
 

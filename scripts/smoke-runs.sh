@@ -17,7 +17,7 @@ finish() {
     # launch ends its ranks, frozen ones too.
     jobs -pr | xargs -r kill
     wait
-    ((code == 0)) || { tail -n 60 log; echo "The smoke test failed."; }
+    ((code == 0)) || { tail -n 40 log; echo "The smoke test failed."; }
 }
 trap finish EXIT
 trap 'exit 1' TERM INT
@@ -51,7 +51,7 @@ signal_second_rank() {
 virvel init taylor-green >>log
 vortex=(taylor-green.toml --set 'grid.points=[20,10,11]' --set time.steps=3)
 virvel run "${vortex[@]}" --out alone >>log 2>&1
-echo "As $(id -un), with $(grep -m1 -E 'Open MPI|MPICH' log | tr -s ' '):"
+echo "As $(id -un), with $(sed -n 's/^mpi  *//p' log):"
 for strategy in alltoall pairwise pipelined; do
     "$launcher" -n 3 virvel run "${vortex[@]}" --transpose $strategy --out $strategy >>log 2>&1 </dev/null
     same_results $strategy alone

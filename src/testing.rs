@@ -1,10 +1,9 @@
 //! Helpers for the unit tests.
 
-mod dice;
-
-pub use dice::Dice;
-
 use crate::physics::Random;
+
+mod dice;
+pub use dice::Dice;
 
 /// A repeatable number in [-1, 1) for each key.
 pub fn noise(key: usize) -> f64 {

@@ -2,6 +2,7 @@
 //!
 //! No metadata changes after [`create`], so the bytes cannot depend on the number of ranks.
 
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use hdf5::File;
@@ -49,6 +50,8 @@ pub fn contents_of(path: &Path, candidates: &[&'static str]) -> Result<Contents>
 pub struct SlabWriter {
     path: PathBuf,
     file: File,
+    /// MPI may open the file by its name again.
+    _alias: Option<Alias>,
 }
 
 impl SlabWriter {
@@ -58,8 +61,10 @@ impl SlabWriter {
         if let Some(world) = world {
             access.fapl().mpio(world, None);
         }
-        let file = access.open_rw(path).map_err(cause).cannot("open", path)?;
-        Ok(Self { path: path.to_owned(), file })
+        let alias = Alias::of(path);
+        let name = alias.as_ref().map_or(path, |alias| &alias.path);
+        let file = access.open_rw(name).map_err(cause).cannot("open", path)?;
+        Ok(Self { path: path.to_owned(), file, _alias: alias })
     }
 
     /// Writes `planes`, which are (z, y, x) in standard layout, from the y index `first_y` on.
@@ -82,6 +87,21 @@ impl SlabWriter {
         let flushed = self.file.flush().map_err(cause);
         let closed = self.file.close().map_err(cause);
         flushed.and(closed).cannot("finish", &self.path)
+    }
+}
+
+/// A name without a colon. MPICH's MPI-IO takes what precedes one for a kind of file system.
+struct Alias {
+    path: PathBuf,
+    _folder: std::fs::File,
+}
+
+impl Alias {
+    fn of(path: &Path) -> Option<Self> {
+        let folder = path.parent().filter(|folder| folder.to_string_lossy().contains(':'))?;
+        let folder = std::fs::File::open(folder).ok()?;
+        let link = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
+        Some(Self { path: link.join(path.file_name()?), _folder: folder })
     }
 }
 
