@@ -33,13 +33,14 @@ export CARGO_TARGET_DIR=$shared/smoke/${mpi//\//_}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# Takes the dependencies that the tests have built, all but those that are bound to an MPI.
+# Starts from the dependencies that the tests have built.
 if [[ ! -d $CARGO_TARGET_DIR && -d $shared/debug/.fingerprint ]]; then
     mkdir -p "$CARGO_TARGET_DIR/debug"
     flock "$shared/debug/.cargo-lock" \
         cp -a "$shared"/debug/{.fingerprint,build,deps} "$CARGO_TARGET_DIR/debug"
-    rm -rf "$CARGO_TARGET_DIR"/debug/.fingerprint/{mpi-sys,hdf5-metno-sys}-*
 fi
+# Cargo does not notice that the bindings were built for another MPI.
+cargo clean --quiet --package mpi-sys --package hdf5-metno-sys
 
 case $origin in
     archive)
