@@ -165,13 +165,18 @@ impl TestHosts {
             ("OMPI_MCA_pml", "ob1".into()),
             ("OMPI_MCA_btl", "tcp,self".into()),
             ("OMPI_MCA_btl_tcp_if_include", subnet.clone().into()),
-            ("OMPI_MCA_oob_tcp_if_include", subnet.into()),
+            ("OMPI_MCA_oob_tcp_if_include", subnet.clone().into()),
             // Each daemon talks to mpirun alone, so a cut between two hosts spares the daemons.
             ("OMPI_MCA_plm_rsh_no_tree_spawn", "1".into()),
             ("OMPI_MCA_routed", "direct".into()),
             // Every host believes that it has all the cores to itself.
             ("OMPI_MCA_hwloc_base_binding_policy", "none".into()),
             ("OMPI_MCA_mpi_yield_when_idle", "1".into()),
+            // The same for Open MPI 5.
+            ("PRTE_MCA_plm_ssh_agent", agent.clone().into()),
+            ("PRTE_MCA_prte_if_include", subnet.into()),
+            ("PRTE_MCA_plm_ssh_no_tree_spawn", "1".into()),
+            ("PRTE_MCA_hwloc_default_binding_policy", "none".into()),
             ("HYDRA_LAUNCHER", "ssh".into()),
             ("HYDRA_LAUNCHER_EXEC", agent.into()),
             // MPICH's UCX would see one machine, and bypass the network through shared memory.
