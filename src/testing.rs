@@ -4,6 +4,9 @@ pub mod damage;
 
 use crate::physics::Random;
 
+mod dice;
+pub use dice::Dice;
+
 /// A repeatable number in [-1, 1) for each key.
 pub fn noise(key: usize) -> f64 {
     Random::new(key as u64).signed()

@@ -1,12 +1,14 @@
 //! An energy spectrum from a text table: wavenumbers in the first column, E(k) in another.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 
 use super::wording::shorten;
+use crate::sys::input;
 
-const LARGEST_FILE: u64 = 16 << 20;
+const MOST_MEBIBYTES: u64 = 16;
+
+/// What a spreadsheet writes for a failed formula, which would pass for a comment.
+const FAILED_CELLS: [&str; 6] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"];
 
 /// A wavenumber this close to a row's, relatively, is that row's: tables are rounded.
 const SAME_WAVENUMBER: f64 = 1e-4;
@@ -19,14 +21,15 @@ impl SpectrumTable {
     /// `column` counts from 1. An error names the file, and the line if one is at fault.
     pub fn read(path: &Path, column: usize) -> Result<Self, String> {
         let name = path.display().to_string();
-        let text = load(path).map_err(|cause| format!("cannot read {name}: {cause}"))?;
-        Self::parse(&name, &text, column)
+        let bytes = input::read(path, MOST_MEBIBYTES)
+            .map_err(|cause| format!("cannot read {name}: {cause}"))?;
+        // Only comments and headers can hold more than ASCII, so their encoding does not matter.
+        Self::parse(&name, &String::from_utf8_lossy(&bytes), column)
     }
 
     fn parse(name: &str, text: &str, column: usize) -> Result<Self, String> {
-        let text = text.replace("\r\n", "\n").replace('\u{feff}', "");
         let mut parser = Parser { column, width: None, rows: Vec::new() };
-        for (line, number) in text.split(['\n', '\r']).zip(1..) {
+        for (line, number) in input::lines(text).zip(1..) {
             parser.take(line).map_err(|problem| format!("{name}:{number}: {problem}"))?;
         }
         if parser.rows.len() < 2 {
@@ -57,16 +60,6 @@ impl SpectrumTable {
     }
 }
 
-/// Only comments and headers can hold more than ASCII, so their encoding does not matter.
-fn load(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(io::Error::other("it is larger than the limit of 16 MiB"));
-    }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
 struct Parser {
     column: usize,
     /// The number of cells in the first row of numbers.
@@ -76,7 +69,11 @@ struct Parser {
 
 impl Parser {
     fn take(&mut self, line: &str) -> Result<(), String> {
-        let cells = cells(line);
+        let comment = line.find(['#', '%', '!']).map_or("", |start| &line[start..]);
+        if let Some(cell) = FAILED_CELLS.iter().find(|cell| comment.starts_with(*cell)) {
+            return Err(format!("{cell} is a spreadsheet's error; write nan for a missing value"));
+        }
+        let cells = cells(&line[..line.len() - comment.len()]);
         if cells.iter().all(String::is_empty) {
             return Ok(());
         }
@@ -110,7 +107,6 @@ impl Parser {
 }
 
 fn cells(line: &str) -> Vec<String> {
-    let line = line.split(['#', '%', '!']).next().unwrap_or_default();
     let bare = |cell: &str| cell.trim().trim_matches('"').trim().to_owned();
     if line.contains(';') {
         // Spreadsheets use semicolons where the comma is the decimal mark.
@@ -144,6 +140,7 @@ fn quantity(cell: &str, what: &str) -> Result<f64, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::Dice;
 
     #[test]
     fn tables_are_read_as_people_save_them() {
@@ -169,6 +166,8 @@ mod tests {
             ("0,5\t8,5\n2,5\t0,25", "t:1: the energy \"5 8\""),
             ("1 2\n2 -1", "t:2: the energy -1 must be finite and not negative"),
             ("1 2\n2 inf", "t:2: the energy inf must be finite"),
+            ("k,E\n#N/A,2\n2,1\n3,1", "t:2: #N/A is a spreadsheet's error"),
+            ("1,2\n2,#DIV/0!\n3,1", "t:2: #DIV/0! is a spreadsheet's error"),
             ("1 2\n1 3", "t:2: wavenumbers must increase"),
             ("1 2 3\n2 3", "t:2: the number of columns changes from 3 to 2"),
             ("1\n2", "t:1: there is no column 2"),
@@ -186,5 +185,44 @@ mod tests {
         assert!((table.at(2.0) - 8.0).abs() < 1e-13);
         let at = [0.3, 1.0 / 3.0, 4.000_001, 5.0, 7.0].map(|k| table.at(k));
         assert_eq!(at, [0.0, 7.0, 1.0, 0.0, 0.0]);
+    }
+
+    /// Rows, and their text in one of the dialects.
+    fn random_table(dice: &mut Dice) -> (SpectrumTable, String) {
+        let row = |index| {
+            (index as f64 + 1.0 / dice.within(2..=99) as f64, dice.within(0..=999) as f64 / 7.0)
+        };
+        let rows: Vec<_> = (0..4).map(row).collect();
+        let (gap, mark) =
+            dice.pick(&[(" ", "."), ("\t", "."), (", ", "."), (";", "."), (";", ",")]);
+        let (end, quote) =
+            (dice.pick(&["\n", "\r\n", "\r", " # å, 1\n\n"]), dice.pick(&["", "\""]));
+        let mut text = dice.pick(&["", "\u{feff}"]).to_owned();
+        text += &dice
+            .pick(&["", "k E\n", "Spektrum från 2020\nk E\n"])
+            .replace("k E", &format!("k{gap}E"));
+        for (k, energy) in &rows {
+            let cells = [format!("{k}"), format!("{energy:e}")];
+            text +=
+                &cells.map(|cell| format!("{quote}{}{quote}", cell.replace('.', mark))).join(gap);
+            text += end;
+        }
+        (SpectrumTable(rows), text)
+    }
+
+    #[test]
+    fn a_random_table_is_read_back_and_a_damaged_one_is_refused_or_sound() {
+        for mut dice in Dice::seeded(1000) {
+            let (table, text) = random_table(&mut dice);
+            assert_eq!(SpectrumTable::parse("t", &text, 2), Ok(table), "{text:?}");
+            let text = dice.damage(&text);
+            if let Ok(table) = SpectrumTable::parse("t", &text, 2) {
+                assert!(
+                    table.0.is_sorted_by(|a, b| a.0 < b.0) && table.range().0 > 0.0,
+                    "{text:?}"
+                );
+                assert!((0.0..f64::INFINITY).contains(&table.at(1.7)), "{text:?}");
+            }
+        }
     }
 }

@@ -14,6 +14,7 @@ mod diagnostics_means;
 mod diagnostics_resume;
 mod diagnostics_spectra;
 mod disk;
+mod init;
 mod layers;
 mod one_rank_fails;
 mod outputs;
