@@ -12,7 +12,7 @@ VENV := .venv
 SHELL_SCRIPTS := .ci/run $(shell find scripts $(wildcard jobscripts) -type f ! -name '*.md' ! -name '*.py*')
 SHELL_SCRIPTS += $(wildcard tests/faults/rig/*.sh tests/batch/*.sh)
 
-.PHONY: build run test bench lint
+.PHONY: build run test bench trial lint
 # Two targets at once would fight over apt's lock and the virtual environment.
 .NOTPARALLEL:
 
@@ -33,6 +33,10 @@ bench:
 	@$(INSTALL) build python faults bench
 	@$(WITH_MPI) scripts/install-peers.sh
 	$(WITH_MPI) cargo bench --locked --bench peers -- $(BENCH)
+
+trial:
+	@$(INSTALL) build faults
+	$(WITH_MPI) cargo bench --locked --bench trial -- $(TRIAL)
 
 lint:
 	@$(INSTALL) build python lint

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::cluster::Cluster;
-use crate::rig::ranks::{command_line, pid_of_rank};
+use crate::rig::ranks::{command_line, pid_of_rank, send};
 use crate::support::{ENDLESS, Signal, VIRVEL, assert_mentions};
-use crate::trial::{Trial, send};
+use crate::trial::Trial;
 
 const COMPLETED: &str = "JobState=COMPLETED Restarts=0 ExitCode=0:0";
 

@@ -3,8 +3,9 @@
 use std::thread::sleep;
 use std::time::Duration;
 
+use crate::rig::ranks::send;
 use crate::support::{Job, Outcome, Signal, assert_mentions};
-use crate::trial::{STALL_TIMEOUT, Trial, send};
+use crate::trial::{STALL_TIMEOUT, Trial};
 
 #[track_caller]
 fn finishes_in_one_attempt(trial: &Trial, job: Job) -> Outcome {

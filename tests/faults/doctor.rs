@@ -5,9 +5,10 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::rig::hosts::TestHosts;
+use crate::rig::ranks::send;
 use crate::rig::shim::Shim;
 use crate::support::{Job, Launch, Signal, VIRVEL, assert_mentions};
-use crate::trial::{Trial, send};
+use crate::trial::Trial;
 
 const FOUND: i32 = 76;
 

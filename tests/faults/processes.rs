@@ -5,8 +5,9 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
+use crate::rig::ranks::send;
 use crate::support::{Signal, assert_mentions, assert_same_files};
-use crate::trial::{Trial, send};
+use crate::trial::Trial;
 
 #[test]
 fn a_frozen_rank_is_named() {

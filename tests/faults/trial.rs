@@ -3,11 +3,10 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
-use rustix::process::{Pid, kill_process};
 use serde_json::Value;
 
 use crate::rig::hosts::TestHosts;
-use crate::rig::ranks::{command_line, pid_of_rank, processes_mentioning};
+use crate::rig::ranks::{command_line, pid_of_rank, processes_mentioning, send};
 use crate::rig::shim::Shim;
 use crate::support::{Job, Launch, Outcome, RunDirectory, Scratch, Signal, VIRVEL};
 
@@ -176,9 +175,4 @@ impl Drop for Trial {
     fn drop(&mut self) {
         self.processes().into_iter().for_each(|pid| send(pid, Signal::KILL));
     }
-}
-
-/// A process that has just ended is as good as signalled.
-pub fn send(pid: u32, signal: Signal) {
-    let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
 }

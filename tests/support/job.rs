@@ -17,7 +17,7 @@ const POLL: Duration = Duration::from_millis(10);
 pub struct Job {
     child: Child,
     command: String,
-    started: Instant,
+    deadline: Instant,
     private: TempDir,
 }
 
@@ -29,7 +29,17 @@ impl Job {
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
         let child = command.spawn().unwrap_or_else(|error| panic!("cannot start {line}: {error}"));
-        Self { child, command: line, started: Instant::now(), private }
+        Self { child, command: line, deadline: Instant::now() + DEADLINE, private }
+    }
+
+    /// For a job that takes longer than any test.
+    pub fn within(mut self, limit: Duration) -> Self {
+        self.deadline = Instant::now() + limit;
+        self
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     /// Fails if the job ends first.
@@ -71,13 +81,13 @@ impl Job {
         assert!(self.is_running(), "the job has already ended\n{}", self.so_far());
     }
 
-    fn is_running(&mut self) -> bool {
+    pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }
 
     #[track_caller]
     fn sleep_within_deadline(&mut self, what: &str) {
-        assert!(self.started.elapsed() < DEADLINE, "gave up on {what}\n{}", self.so_far());
+        assert!(Instant::now() < self.deadline, "gave up on {what}\n{}", self.so_far());
         thread::sleep(POLL);
     }
 

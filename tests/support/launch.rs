@@ -34,7 +34,7 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub(super) fn new(program: &Path, working_directory: &Path) -> Self {
+    pub fn new(program: &Path, working_directory: &Path) -> Self {
         Self {
             working_directory: working_directory.to_owned(),
             ranks: None,

@@ -13,7 +13,7 @@ const RESULTS: [&str; 8] =
 pub struct RunDirectory(PathBuf);
 
 impl RunDirectory {
-    pub(super) fn new(root: PathBuf) -> Self {
+    pub fn new(root: PathBuf) -> Self {
         Self(root)
     }
 
@@ -57,6 +57,13 @@ impl RunDirectory {
         let text = self.text("events.jsonl");
         let entries = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
         entries.filter(|entry| entry["event"] == kind).collect()
+    }
+
+    /// How many there are so far. Unlike [`Self::events`], it suits a live run.
+    pub fn event_count(&self, kind: &str) -> usize {
+        let text = fs::read_to_string(self.path("events.jsonl")).unwrap_or_default();
+        let entries = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        entries.filter(|entry| entry["event"] == kind).count()
     }
 
     pub fn checkpoint(&self, step: u64) -> PathBuf {
@@ -106,17 +113,18 @@ impl RunDirectory {
         files_under(&self.0)
     }
 
-    /// Asserts the same bytes in every table, every HDF5 file and `fields.xdmf`.
+    /// Every table, every HDF5 file and `fields.xdmf`.
+    pub fn results(&self) -> Files {
+        let mut files = self.files();
+        files.retain(|name, _| RESULTS.iter().any(|start| name.starts_with(start)));
+        files
+    }
+
     #[track_caller]
     pub fn assert_same_results(&self, reference: &Self) {
-        let [ours, theirs] = [self, reference].map(|run| {
-            let mut files = run.files();
-            files.retain(|name, _| RESULTS.iter().any(|start| name.starts_with(start)));
-            files
-        });
         assert!(reference.row_count() > 1, "{:?} has no steps to compare", reference.0);
         println!("comparing {:?} with {:?}", self.0, reference.0);
-        assert_same_files(&ours, &theirs);
+        assert_same_files(&self.results(), &reference.results());
     }
 }
 
@@ -135,9 +143,14 @@ pub fn files_under(root: &Path) -> Files {
     files
 }
 
+/// Those that differ, or exist on one side only.
+pub fn unlike_files(ours: &Files, theirs: &Files) -> BTreeSet<String> {
+    let names = ours.keys().chain(theirs.keys());
+    names.filter(|name| ours.get(*name) != theirs.get(*name)).cloned().collect()
+}
+
 #[track_caller]
 pub fn assert_same_files(ours: &Files, theirs: &Files) {
-    let names = ours.keys().chain(theirs.keys());
-    let unlike: BTreeSet<_> = names.filter(|name| ours.get(*name) != theirs.get(*name)).collect();
+    let unlike = unlike_files(ours, theirs);
     assert!(unlike.is_empty(), "these differ, or exist on one side only: {unlike:?}");
 }

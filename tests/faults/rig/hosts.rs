@@ -172,6 +172,8 @@ impl TestHosts {
             // Every host believes that it has all the cores to itself.
             ("OMPI_MCA_hwloc_base_binding_policy", "none".into()),
             ("OMPI_MCA_mpi_yield_when_idle", "1".into()),
+            // Open MPI 4 otherwise sleeps for seconds after a rank's exit code other than 0.
+            ("OMPI_MCA_odls_base_sigkill_timeout", "0".into()),
             ("HYDRA_LAUNCHER", "ssh".into()),
             ("HYDRA_LAUNCHER_EXEC", agent.into()),
             // MPICH's UCX would see one machine, and bypass the network through shared memory.

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 const RANK_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"];
 
 /// A rank of the job whose command line names this run directory, or a file in it.
@@ -26,6 +28,11 @@ pub fn processes_mentioning(scratch: &Path) -> Vec<u32> {
         texts.any(|text| mentions(&text, scratch.trim_end_matches('/')))
     };
     other_processes().filter(mentioned_by).collect()
+}
+
+/// A process that has just ended is as good as signalled.
+pub fn send(pid: u32, signal: Signal) {
+    let _ = kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
 }
 
 /// For the message of a failed assertion.

@@ -1,5 +1,5 @@
-/* Makes MPI calls hang, dawdle or crash. It is preloaded, and steered by the variables that shim.rs
- * sets. Nothing here runs before MPI_Init_thread, so a process that is no rank is left alone. */
+/* Makes MPI calls hang, dawdle or crash. It is preloaded, and steered by the file that shim.rs
+ * writes. Nothing here runs before MPI_Init_thread, so a process that is no rank is left alone. */
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -50,29 +52,49 @@ static long number(const char *variable, long otherwise) {
     return text ? atol(text) : otherwise;
 }
 
-static void read_settings(void) {
-    directory = getenv("SHIM_DIRECTORY");
-    own_rank = number("OMPI_COMM_WORLD_RANK", number("PMI_RANK", 0));
-    faults.hang_above_bytes = number("SHIM_HANG_ABOVE_BYTES", UNSET);
-    faults.hang_alltoall = number("SHIM_HANG_ALLTOALL", UNSET);
-    faults.late_rank = number("SHIM_LATE_RANK", UNSET);
-    faults.late_ms = number("SHIM_LATE_MS", 0);
-    faults.init_hang_rank = number("SHIM_INIT_HANG_RANK", UNSET);
-    faults.finalize_hang_rank = number("SHIM_FINALIZE_HANG_RANK", UNSET);
-    faults.write_hang_rank = number("SHIM_WRITE_HANG_RANK", UNSET);
-    faults.write_delay_ms = number("SHIM_WRITE_DELAY_MS", UNSET);
-    faults.abort_after_alltoalls = number("SHIM_ABORT_AFTER_ALLTOALLS", UNSET);
-    faults.stuck_rank = number("SHIM_STUCK_RANK", UNSET);
-    faults.stuck_after_exchanges = number("SHIM_STUCK_AFTER_EXCHANGES", 0);
-    faults.slow_after_exchanges = number("SHIM_SLOW_AFTER_EXCHANGES", UNSET);
-    faults.slow_ms = number("SHIM_SLOW_MS", 0);
-}
-
 /* The result lasts until the next call. */
 static const char *path_of(const char *name) {
     static char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", directory, name);
     return path;
+}
+
+static long setting(FILE *file, const char *wanted, long otherwise) {
+    char name[32];
+    long value;
+    rewind(file);
+    while (fscanf(file, "%31s %ld", name, &value) == 2) {
+        if (strcmp(name, wanted) == 0) {
+            return value;
+        }
+    }
+    return otherwise;
+}
+
+/* The file may be replaced while the rank runs. */
+static void read_settings(void) {
+    static struct stat last;
+    struct stat status;
+    if (stat(path_of("settings"), &status) != 0 ||
+        (status.st_ino == last.st_ino && status.st_mtim.tv_nsec == last.st_mtim.tv_nsec)) {
+        return;
+    }
+    last = status;
+    FILE *file = fopen(path_of("settings"), "r");
+    faults.hang_above_bytes = setting(file, "hang_above_bytes", UNSET);
+    faults.hang_alltoall = setting(file, "hang_alltoall", UNSET);
+    faults.late_rank = setting(file, "late_rank", UNSET);
+    faults.late_ms = setting(file, "late_ms", 0);
+    faults.init_hang_rank = setting(file, "init_hang_rank", UNSET);
+    faults.finalize_hang_rank = setting(file, "finalize_hang_rank", UNSET);
+    faults.write_hang_rank = setting(file, "write_hang_rank", UNSET);
+    faults.write_delay_ms = setting(file, "write_delay_ms", UNSET);
+    faults.abort_after_alltoalls = setting(file, "abort_after_alltoalls", UNSET);
+    faults.stuck_rank = setting(file, "stuck_rank", UNSET);
+    faults.stuck_after_exchanges = setting(file, "stuck_after_exchanges", 0);
+    faults.slow_after_exchanges = setting(file, "slow_after_exchanges", UNSET);
+    faults.slow_ms = setting(file, "slow_ms", 0);
+    fclose(file);
 }
 
 static bool is_marked(const char *name) {
@@ -143,6 +165,7 @@ static int never_finish(const char *fault, MPI_Datatype type, MPI_Comm comm, MPI
 /* Ranks send unequally often, so rank 0 counts for all. Otherwise one would seem the slow one. */
 static void count_exchange(void) {
     static bool slow;
+    read_settings();
     exchanges++;
     if (faults.slow_after_exchanges == UNSET) {
         return;
@@ -157,6 +180,7 @@ static void count_exchange(void) {
 }
 
 static void before_write(void) {
+    read_settings();
     hang_once(faults.write_hang_rank, "write");
     if (faults.write_delay_ms != UNSET) {
         record("slow-write");
@@ -174,6 +198,8 @@ static bool is_shared(MPI_File file) {
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
+    directory = getenv("SHIM_DIRECTORY");
+    own_rank = number("OMPI_COMM_WORLD_RANK", number("PMI_RANK", 0));
     read_settings();
     /* No rank leaves PMPI_Init_thread before all have entered it, so all see the same markers. */
     while (faults.abort_after_alltoalls != UNSET && is_marked(abort_marker(earlier_aborts))) {
@@ -191,6 +217,7 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
 }
 
 int MPI_Finalize(void) {
+    read_settings();
     hang_once(faults.finalize_hang_rank, "finalize");
     return PMPI_Finalize();
 }

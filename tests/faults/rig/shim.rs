@@ -3,6 +3,7 @@
 //! An exchange is a call of MPI_Isend or MPI_Ialltoallv. Counts start anew in each launch, while a
 //! fault that strikes once leaves all later launches alone.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,7 +13,8 @@ use std::time::Duration;
 /// A choice of faults. Each method names the [`Strike`] that its fault leaves.
 pub struct Shim {
     directory: PathBuf,
-    settings: Vec<(&'static str, String)>,
+    /// A name and a number on each line.
+    settings: String,
 }
 
 /// A fault that really happened.
@@ -27,67 +29,77 @@ impl Shim {
     pub fn new(scratch: &Path) -> Self {
         let directory = tempfile::Builder::new().prefix("shim-").tempdir_in(scratch).unwrap();
         let directory = std::path::absolute(directory.keep()).unwrap();
-        let settings = vec![("SHIM_DIRECTORY", directory.display().to_string())];
-        Self { directory, settings }
+        Self { directory, settings: String::new() }
+    }
+
+    /// Replaces the faults under ranks that are running. Those that strike once may strike again.
+    pub fn change(&self, faults: impl FnOnce(Self) -> Self) {
+        let none = Self { directory: self.directory.clone(), settings: String::new() };
+        none.publish();
+        for marker in ["init", "finalize", "write", "testsome", "slow"] {
+            let _ = fs::remove_file(self.directory.join(marker));
+        }
+        faults(none).publish();
     }
 
     /// Longer messages never finish (`large-message`, `large-alltoall`), and a longer collective
     /// write never returns (`large-write`). Shorter messages still pass.
     pub fn hang_messages_above(self, bytes: usize) -> Self {
-        self.with("SHIM_HANG_ABOVE_BYTES", bytes)
+        self.with("hang_above_bytes", bytes)
     }
 
     /// No MPI_Ialltoallv ever finishes (`alltoall`).
     pub fn hang_alltoall(self) -> Self {
-        self.with("SHIM_HANG_ALLTOALL", 1)
+        self.with("hang_alltoall", 1)
     }
 
     /// In every launch, the rank sleeps before MPI_Init_thread (`late-start`).
     pub fn start_late(self, rank: usize, delay: Duration) -> Self {
-        self.with("SHIM_LATE_RANK", rank).with("SHIM_LATE_MS", delay.as_millis())
+        self.with("late_rank", rank).with("late_ms", delay.as_millis())
     }
 
     /// The rank never returns from MPI_Init_thread (`init`).
     pub fn hang_in_init_once(self, rank: usize) -> Self {
-        self.with("SHIM_INIT_HANG_RANK", rank)
+        self.with("init_hang_rank", rank)
     }
 
     /// The rank never returns from MPI_Finalize (`finalize`).
     pub fn hang_in_finalize_once(self, rank: usize) -> Self {
-        self.with("SHIM_FINALIZE_HANG_RANK", rank)
+        self.with("finalize_hang_rank", rank)
     }
 
     /// The rank never returns from its first MPI-IO write (`write`).
     pub fn hang_in_write_once(self, rank: usize) -> Self {
-        self.with("SHIM_WRITE_HANG_RANK", rank)
+        self.with("write_hang_rank", rank)
     }
 
     /// After this many of its exchanges, the rank never returns from MPI_Testsome (`testsome`).
     pub fn hang_in_testsome_once(self, rank: usize, exchanges: usize) -> Self {
-        self.with("SHIM_STUCK_RANK", rank).with("SHIM_STUCK_AFTER_EXCHANGES", exchanges)
+        self.with("stuck_rank", rank).with("stuck_after_exchanges", exchanges)
     }
 
     /// Every MPI-IO write of every rank takes this much longer (`slow-write`).
     pub fn slow_writes(self, delay: Duration) -> Self {
-        self.with("SHIM_WRITE_DELAY_MS", delay.as_millis())
+        self.with("write_delay_ms", delay.as_millis())
     }
 
     /// After this many exchanges of rank 0, no rank sees a request finish sooner than `delay` after
     /// its latest exchange began (`slow-exchanges`).
     pub fn slow_exchanges_after(self, exchanges: usize, delay: Duration) -> Self {
-        self.with("SHIM_SLOW_AFTER_EXCHANGES", exchanges).with("SHIM_SLOW_MS", delay.as_millis())
+        self.with("slow_after_exchanges", exchanges).with("slow_ms", delay.as_millis())
     }
 
     /// In every launch a rank dies of SIGABRT after this many calls of MPI_Ialltoallv (`abort`):
     /// first rank 0, then rank 1, and so on around.
     pub fn abort_after_alltoalls(self, count: usize) -> Self {
-        self.with("SHIM_ABORT_AFTER_ALLTOALLS", count)
+        self.with("abort_after_alltoalls", count)
     }
 
     /// The variables for a rank, or for whatever starts the ranks.
     pub fn environment(&self) -> Vec<(&'static str, String)> {
-        let mut variables = self.settings.clone();
-        variables.push(("LD_PRELOAD", library().display().to_string()));
+        self.publish();
+        let paths = [("SHIM_DIRECTORY", self.directory.as_path()), ("LD_PRELOAD", library())];
+        let mut variables = paths.map(|(name, path)| (name, path.display().to_string())).to_vec();
         // Open MPI passes none of these to other hosts. Its mca_base_env_list would, but is an
         // error beside -x, which the program under test must be free to use.
         let words: Vec<_> =
@@ -107,9 +119,15 @@ impl Shim {
         text.lines().filter_map(|line| line.split_once(' ')).map(strike).collect()
     }
 
-    fn with(mut self, variable: &'static str, value: impl ToString) -> Self {
-        self.settings.push((variable, value.to_string()));
+    fn with(mut self, name: &str, value: impl Display) -> Self {
+        self.settings += &format!("{name} {value}\n");
         self
+    }
+
+    fn publish(&self) {
+        let draft = self.directory.join("draft");
+        fs::write(&draft, &self.settings).unwrap();
+        fs::rename(draft, self.directory.join("settings")).unwrap();
     }
 }
 

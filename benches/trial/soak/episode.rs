@@ -1,0 +1,105 @@
+//! One fault, from its strike until the run is under way again, and the table of them all.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::SNAPSHOT_STEPS;
+use super::faults::{Grade, Rig, Truth};
+use super::plan::{Dice, Kind};
+use super::watched::Watched;
+use crate::report::Report;
+
+/// A run that has taken this many steps since its last start is under way.
+pub const SETTLING_STEPS: u64 = 20;
+
+/// A fault stays until the run has got round it, but no longer than this.
+const LONGEST_FAULT: Duration = Duration::from_secs(60);
+
+pub struct Episode {
+    pub kind: Kind,
+    pub grade: Grade,
+    pub incidents: Vec<Value>,
+    /// Harmful, and yet the run went on.
+    pub missed: bool,
+    /// Seconds until the log first tells of it, and until the last restart.
+    pub noticed: Option<f64>,
+    pub resumed: Option<f64>,
+    pub steps_lost: u64,
+}
+
+impl Episode {
+    pub fn play(kind: Kind, rig: &Rig, run: &Watched, dice: &mut Dice) -> Self {
+        let (events, log) = (run.mark("events.jsonl"), run.mark("run.log"));
+        let truth = rig.apply(kind, run, dice);
+        let (struck, first_step) = (Instant::now(), run.step());
+        let is_harmless = matches!(truth, Truth::Harmless);
+        let (mut noticed, mut resumed, mut starts) = (None, None, 0);
+        let (mut reached, mut steps_lost, mut is_lifted) = (first_step, 0, false);
+        let mut goal = first_step + if is_harmless { SETTLING_STEPS } else { 2 * SNAPSHOT_STEPS };
+        run.wait(|| {
+            let (step, seconds) = (run.step(), struck.elapsed().as_secs_f64());
+            let tells = |line: &str| line.starts_with("stalled") || line.starts_with("launch:");
+            noticed = noticed.or(run.since("run.log", log).lines().any(tells).then_some(seconds));
+            let remedies = run.events_since(events, "remedy").len();
+            // With `alltoall` mended after one restart, the soak goes on using it for a while.
+            let is_over = kind == Kind::AlltoallHangs && remedies > 0;
+            if (is_over || struck.elapsed() > LONGEST_FAULT) && kind != Kind::HangInFinalize && !is_lifted {
+                rig.lift();
+                is_lifted = true;
+            }
+            if let Some(start) = run.events_since(events, "start").get(starts) {
+                let from = start["step"].as_u64().unwrap();
+                steps_lost += reached.saturating_sub(from);
+                (starts, resumed, reached, goal) = (starts + 1, Some(seconds), from, from + SETTLING_STEPS);
+                return false;
+            }
+            reached = reached.max(step);
+            step >= goal && (noticed.is_none() || starts > 0) && kind != Kind::HangInFinalize
+        });
+        rig.lift();
+        let incidents = run.events_since(events, "incident");
+        let missed = match kind {
+            Kind::HangInFinalize => rig.shim.strikes().iter().all(|one| one.fault != "finalize"),
+            _ => !is_harmless && incidents.is_empty(),
+        };
+        let (grade, noticed) = (truth.grade(incidents.first()), noticed.filter(|_| starts > 0));
+        Self { kind, grade, incidents, missed, noticed, resumed, steps_lost }
+    }
+}
+
+/// The median and the largest.
+fn spread(values: impl Iterator<Item = f64>, decimals: usize) -> String {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    let both = |most| format!("{:.decimals$} ({most:.decimals$})", values[(values.len() - 1) / 2]);
+    values.last().map_or(String::new(), both)
+}
+
+fn row(name: &str, episodes: &[&Episode]) -> String {
+    let graded = |grade| episodes.iter().filter(|one| one.grade == grade).count();
+    let restarted = || episodes.iter().filter(|one| one.resumed.is_some());
+    format!(
+        "{name} | {} | {} | {} | {} | {} | {:.0}% | {} | {}",
+        episodes.len(),
+        episodes.iter().map(|one| one.incidents.len()).sum::<usize>(),
+        spread(restarted().filter_map(|one| one.noticed), 1),
+        spread(restarted().filter_map(|one| one.resumed), 1),
+        spread(restarted().map(|one| one.steps_lost as f64), 0),
+        100.0 * graded(Grade::Right) as f64 / episodes.len() as f64,
+        graded(Grade::Undecided),
+        graded(Grade::Wrong),
+    )
+}
+
+pub fn tabulate(report: &mut Report, episodes: &[Episode]) {
+    let mut by_kind = BTreeMap::<_, Vec<_>>::new();
+    episodes.iter().for_each(|episode| by_kind.entry(episode.kind).or_default().push(episode));
+    let rows = by_kind.iter().map(|(kind, episodes)| row(&kind.name(), episodes));
+    report.table(
+        "Fault | Times | Incidents | Noticed after, s: median (most) | Resumed after, s \
+         | Steps lost | Right verdicts | Undecided | Wrong",
+        rows.chain([row("All", &Vec::from_iter(episodes))]),
+    );
+}

@@ -1,0 +1,160 @@
+//! A small wake on four test hosts, under one `launch` and a long row of random faults.
+
+mod episode;
+mod faults;
+mod plan;
+mod watched;
+
+use std::time::Duration;
+
+use episode::{Episode, SETTLING_STEPS};
+use faults::Rig;
+use plan::{Dice, Kind};
+use watched::{Reading, Watched};
+
+use crate::report::Report;
+use crate::rig::hosts::{LAUNCHER, TestHosts};
+use crate::rig::shim::Shim;
+use crate::site::Site;
+use crate::support::{RunDirectory, unlike_files};
+use crate::usage::Usage;
+
+const CASE: &str = "soak.toml";
+const STALL_TIMEOUT: Duration = Duration::from_secs(2);
+const SNAPSHOT_STEPS: u64 = 100;
+const TABLES: [&str; 3] = ["series.csv", "wake.csv", "probes.csv"];
+
+/// Over 10,000 steps, that is a leak of 100 bytes a step.
+const MEMORY_NOISE: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Of the soak's faults
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Of the soak
+    #[arg(long, default_value_t = 10_000)]
+    steps: u64,
+    /// How many the soak applies
+    #[arg(long, default_value_t = 53)]
+    faults: usize,
+    /// The kinds of fault in the soak [default: all]
+    #[arg(long, value_delimiter = ',')]
+    kinds: Vec<Kind>,
+}
+
+impl Options {
+    /// Differs for each choice of options.
+    pub fn name(&self) -> String {
+        let kinds: String = self.kinds.iter().map(|kind| format!("-{}", *kind as u8)).collect();
+        format!("soak-{}-{}-{}{kinds}", self.seed, self.steps, self.faults)
+    }
+}
+
+/// With every kind of output.
+fn write_case(site: &Site, steps: u64) {
+    let changes = format!(
+        "[grid]\npoints = [16, 12, 30]\nsize = [16, 10, 8]\norigin = [0, -5, -4]\n\
+         [time]\nsteps = {steps}\ncfl = 0.8\ndt_max = 0.05\n\
+         [average]\nfrom = 2\n\
+         [output]\nseries = {{ steps = 1 }}\nfields = {{ steps = {SNAPSHOT_STEPS} }}\n\
+         probes = {{ steps = 1, points = [[1, 0, 0.5]] }}\nturbulence = {{ steps = 25 }}\n\
+         spectra = {{ steps = 250 }}\nprofiles = {{ time = 11 }}\nwake = {{ time = 13 }}\n\
+         slices = {{ steps = 333, y = [0], z = [0] }}\ncheckpoint = {{ steps = 500 }}\n"
+    );
+    site.write_case(CASE, "wake-laptop.toml", &changes);
+}
+
+/// Its ranks live through all steps, so a leak would show in them.
+fn undisturbed(site: &Site, hosts: &TestHosts, steps: u64) -> (RunDirectory, Vec<Reading>) {
+    let run = Watched::start(site, "undisturbed", hosts, Vec::new());
+    let marks = (1..10).map(|tenth| tenth * steps / 10);
+    let reached = marks.filter(|mark| run.wait(|| run.step() >= *mark));
+    let readings = reached.map(|_| run.reading()).collect();
+    let outcome = run.end();
+    assert!(outcome.code == Some(0), "{outcome}");
+    (site.directory("undisturbed"), readings)
+}
+
+fn play(run: &Watched, rig: &Rig, plan: &[(u64, Kind)], dice: &mut Dice) -> (Vec<Episode>, Vec<Reading>) {
+    let (mut episodes, mut readings) = (Vec::new(), Vec::new());
+    for (step, kind) in plan {
+        if !run.wait(|| run.step() >= SETTLING_STEPS.max(*step)) {
+            break;
+        }
+        readings.push(run.reading());
+        let (step, hosts) = (run.step(), run.hosts_in_use().len());
+        let episode = Episode::play(*kind, rig, run, dice);
+        let verdicts = episode.incidents.iter().map(|one| format!(" {}", one["verdict"]));
+        eprintln!(
+            "step {step}, {hosts} hosts: {}: {:?}, resumed after {:.1} s{}",
+            kind.name(),
+            episode.grade,
+            episode.resumed.unwrap_or(0.0),
+            verdicts.collect::<String>()
+        );
+        episodes.push(episode);
+    }
+    (episodes, readings)
+}
+
+/// Compares the most in the first third of the readings with the most in the last.
+fn claim_no_growth(report: &mut Report, run: &str, readings: &[Reading]) {
+    let third = readings.len().div_ceil(3);
+    let of_launch: fn(&Reading) -> Usage = |reading| reading.launch;
+    for (who, usage) in [("`launch`", of_launch), ("a rank", |reading| reading.rank)] {
+        let [early, late] = [&readings[..third], &readings[readings.len() - third..]]
+            .map(|part| Usage::combine(part.iter().map(usage), u64::max));
+        let [before, after] = [early, late].map(|usage| {
+            format!("{:.2} MB and {} files", usage.private_bytes as f64 / 1e6, usage.open_files)
+        });
+        let holds = late.open_files <= early.open_files
+            && (1..=early.private_bytes + MEMORY_NOISE).contains(&late.private_bytes);
+        report.claim(format!("{run}, {who} does not grow"), format!("{before}, then {after}"), holds);
+    }
+}
+
+fn claim_outputs(report: &mut Report, run: &RunDirectory, reference: &RunDirectory, steps: u64) {
+    let (ours, theirs) = (run.results(), reference.results());
+    let (count, unlike) = (theirs.values().flatten().count(), unlike_files(&ours, &theirs));
+    report.claim_alike("Its files are those of the undisturbed run", count, &unlike);
+    for table in TABLES {
+        let rows = run.column(table, "step");
+        let is_whole = rows.iter().map(|step| *step as u64).eq(0..=steps);
+        report.claim(format!("`{table}` has each step once"), format!("{} rows", rows.len()), is_whole);
+    }
+    let due = (0..steps).step_by(SNAPSHOT_STEPS as usize).chain([steps]);
+    let snapshots = run.snapshot_steps();
+    report.claim("Each snapshot is there", snapshots.len(), due.eq(snapshots));
+}
+
+pub fn run(site: &Site, options: &Options) -> Report {
+    let hosts = TestHosts::new(4).expect("the soak needs test hosts");
+    write_case(site, options.steps);
+    let (reference, calm_readings) = undisturbed(site, &hosts, options.steps);
+
+    let (mut dice, mut report) = (Dice(options.seed), Report::default());
+    let plan = plan::draw(&mut dice, &options.kinds, options.faults, options.steps);
+    let scratch = tempfile::tempdir().unwrap();
+    let shim = Shim::new(scratch.path());
+    let watched = Watched::start(site, "soak", &hosts, shim.environment());
+    let (episodes, readings) = play(&watched, &Rig { hosts: &hosts, shim: &shim }, &plan, &mut dice);
+    let (outcome, run) = (watched.end(), site.directory("soak"));
+
+    episode::tabulate(&mut report, &episodes);
+    let struck = episodes.iter().filter(|episode| !episode.missed).count();
+    report.claim(format!("All {} faults strike", plan.len()), struck, struck == plan.len());
+    let (step, attempts) = (run.last_step(), run.events("remedy").len() + 1);
+    let found = format!("step {step} in {attempts} attempts, {}", run.summary()["status"]);
+    report.claim("One `launch` finishes the run", found, outcome.code == Some(0));
+    let provoked: usize = episodes.iter().map(|episode| episode.incidents.len()).sum();
+    let others = run.events("incident").len() - provoked + reference.events("incident").len();
+    report.claim("No incident comes without a fault", others, others == 0);
+    claim_outputs(&mut report, &run, &reference, options.steps);
+    claim_no_growth(&mut report, "Undisturbed", &calm_readings);
+    claim_no_growth(&mut report, "Under faults", &readings);
+    let everywhere = hosts.names().iter().map(String::as_str).chain([LAUNCHER]);
+    let left: usize = everywhere.map(|host| hosts.processes(host).len()).sum();
+    report.claim("No process is left on any host", left, left == 0);
+    report
+}
