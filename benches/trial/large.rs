@@ -105,7 +105,11 @@ pub fn run(site: &Site) -> Report {
     };
     let second_job = || {
         let snapshot = format!("--set output.fields={{steps={steps}}}");
-        measure(site, ranks[1], &format!("--transpose pipelined --set time.steps={steps} {snapshot}"))
+        measure(
+            site,
+            ranks[1],
+            &format!("--transpose pipelined --set time.steps={steps} {snapshot}"),
+        )
     };
     let jobs = [
         site.keep("large-first-job", first_job, |_| true),
@@ -118,7 +122,8 @@ pub fn run(site: &Site) -> Report {
     report.table("Ranks | GB in all | The solver's | `check` predicts", rows);
     let starts = run.events("start").into_iter().map(|one| json!([one["step"], one["ranks"]]));
     let starts = json!(Vec::from_iter(starts));
-    let claim = format!("It starts on {} ranks and resumes on {}, with no incident", ranks[0], ranks[1]);
+    let claim =
+        format!("It starts on {} ranks and resumes on {}, with no incident", ranks[0], ranks[1]);
     let is_as_planned = starts == json!([[0, ranks[0]], [STEPS_A_JOB, ranks[1]]]);
     report.claim(claim, format!("steps and ranks {starts}"), is_as_planned);
     let total = jobs[0].total.max(jobs[1].total);

@@ -52,7 +52,8 @@ pub fn run(site: &Site) -> Report {
     let claim = format!("It finishes step {steps} on {ranks} ranks with alltoall");
     report.claim(claim, &end, end == json!([steps, ranks, "alltoall"]));
     let incidents = run.events("incident").into_iter();
-    let blamed = json!(Vec::from_iter(incidents.map(|one| json!([one["kind"], one["suspect_ranks"]]))));
+    let blamed =
+        json!(Vec::from_iter(incidents.map(|one| json!([one["kind"], one["suspect_ranks"]]))));
     let claim = format!("Its only incident is the stall of rank {}", ranks - 1);
     report.claim(claim, &blamed, blamed == json!([["stall", [ranks - 1]]]));
     let lost = stall - resumed["step"].as_i64().unwrap();
@@ -61,7 +62,11 @@ pub fn run(site: &Site) -> Report {
     let claim = format!("Its last rows are those of an undisturbed branch from step {fork}");
     claim_rows(&mut report, &claim, &run, &branch);
     let [ours, theirs] = [&run, &branch].map(|run| fs::read(run.snapshot(steps)).unwrap());
-    report.claim("So is its last snapshot", format!("{} bytes compared", ours.len()), ours == theirs);
+    report.claim(
+        "So is its last snapshot",
+        format!("{} bytes compared", ours.len()),
+        ours == theirs,
+    );
     if report.holds() {
         ["stalled", "branch"].into_iter().for_each(|name| site.remove(name));
     }

@@ -38,7 +38,12 @@ impl Supervisor {
         if before_ending.is_some() {
             Log::to(&self.lease).line("launch: the launcher has not ended by itself; ending it");
         }
-        drop(job);
+        // After a rescue all is saved, and the launcher has had its time to clean up.
+        if notes.has::<Closed>() {
+            job.end_quickly()
+        } else {
+            drop(job)
+        }
         self.lease.verify()?;
         let output = || fs::read_to_string(notes.folder().join(OUTPUT)).unwrap_or_default();
         if self.launcher.is_on_trial

@@ -2,16 +2,16 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rustix::process::Signal;
 
+use super::spool::Spool;
 use super::srun::Step;
 use crate::error::{Error, OnFile, Result};
 use crate::sys::process::Process;
@@ -27,7 +27,7 @@ pub struct Job {
     step: Option<Step>,
     folder: PathBuf,
     grace: Duration,
-    copiers: Vec<JoinHandle<()>>,
+    _spools: [Spool; 2],
 }
 
 /// The argument that gives ranks their folder. It also marks them as this run's own.
@@ -50,26 +50,27 @@ impl Job {
     /// Output goes to a file in `folder`, and with `echo` to this process's own as well.
     pub fn start(mut command: Command, folder: &Path, echo: bool) -> Result<Self> {
         let path = folder.join(OUTPUT);
-        let open = || File::options().create(true).append(true).open(&path).cannot("create", &path);
-        let (for_output, for_errors) = (open()?, open()?);
+        let spool = |own: Box<dyn Write + Send>| {
+            let file: Box<dyn Write + Send> =
+                Box::new(File::options().create(true).append(true).open(&path)?);
+            Spool::start([file].into_iter().chain(echo.then_some(own)).collect())
+        };
+        let (for_output, output) = spool(Box::new(io::stdout())).cannot("create", &path)?;
+        let (for_errors, errors) = spool(Box::new(io::stderr())).cannot("create", &path)?;
         // In a group of its own, a Ctrl-C meant for an orderly stop does not reach it.
-        command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(|cause| {
+        command.process_group(0).stdin(Stdio::null()).stdout(output).stderr(errors);
+        let child = command.spawn().map_err(|cause| {
             Error::input(format!(
                 "cannot start the launcher {}: {cause}; load an MPI, or give --launcher",
                 command.get_program().display()
             ))
         })?;
-        let copiers = vec![
-            copy(child.stdout.take().expect("it is piped"), for_output, echo.then(io::stdout)),
-            copy(child.stderr.take().expect("it is piped"), for_errors, echo.then(io::stderr)),
-        ];
         Ok(Self {
             child,
             step: Step::of(&command),
             folder: folder.to_owned(),
             grace: GRACE,
-            copiers,
+            _spools: [for_output, for_errors],
         })
     }
 
@@ -98,24 +99,5 @@ impl Drop for Job {
             wait_until(GRACE, || self.exit_status().is_some());
         }
         kill_leftovers(&self.folder);
-        // A process out of reach may hold the pipes for ever.
-        wait_until(Duration::from_secs(1), || self.copiers.iter().all(JoinHandle::is_finished));
     }
-}
-
-/// Goes on draining the pipe when a write fails, or the ranks would block on it.
-fn copy(
-    mut pipe: impl Read + Send + 'static,
-    mut file: File,
-    mut echo: Option<impl Write + Send + 'static>,
-) -> JoinHandle<()> {
-    thread::spawn(move || {
-        let mut buffer = [0; 8192];
-        while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-            let _ = file.write_all(&buffer[..count]);
-            if let Some(echo) = &mut echo {
-                let _ = echo.write_all(&buffer[..count]);
-            }
-        }
-    })
 }

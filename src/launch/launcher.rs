@@ -133,3 +133,25 @@ impl Launcher {
         command
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn open_mpi_leaves_ranks_with_threads_unbound_unless_the_user_binds() {
+        for (text, flavour, has_threads, unbinds) in [
+            ("mpirun", Flavour::OpenMpi, true, true),
+            ("mpirun", Flavour::OpenMpi, false, false),
+            ("mpirun --bind-to core", Flavour::OpenMpi, true, false),
+            ("mpirun --map-by socket:PE=4", Flavour::OpenMpi, true, false),
+            ("mpirun", Flavour::Hydra, true, false),
+        ] {
+            let launcher = Launcher { flavour, has_threads, ..Launcher::new(text).unwrap() };
+            let command = launcher.command(&Placement { ranks: 2, hosts: Vec::new() }, &[]);
+            let words: Vec<_> = command.get_args().collect();
+            let found = words.windows(2).any(|pair| pair == ["--bind-to", "none"]);
+            assert_eq!(found, unbinds, "{command:?}");
+        }
+    }
+}

@@ -3,6 +3,7 @@
 //! It is no rank and starts no MPI. It talks to the ranks through the run directory alone.
 
 mod attempt;
+mod comeback;
 pub mod hosts;
 mod ib_timeout;
 mod inquest;
@@ -13,6 +14,7 @@ mod preflight;
 mod probing;
 mod remedies;
 mod scheduler;
+mod spool;
 mod srun;
 mod supervisor;
 mod watch;
@@ -20,6 +22,7 @@ mod watch;
 use std::fs;
 use std::time::{Duration, Instant};
 
+use comeback::Absences;
 use hosts::Host;
 use launcher::Launcher;
 use pool::Pool;
@@ -118,6 +121,7 @@ pub fn launch(request: Request, options: Options, signals: Signals) -> Result<u8
         launcher,
         batch_job,
         pool,
+        absences: Absences::default(),
         remedies,
         signals,
         preflight: options.preflight,

@@ -90,6 +90,11 @@ impl Pool {
         }
     }
 
+    /// Whether hosts that are left out have cost ranks.
+    pub fn is_short(&self) -> bool {
+        self.placement().ranks < self.wanted
+    }
+
     /// Whether it could: the host must be one of those given, and not the last one left.
     pub fn exclude(&mut self, host: &String) -> bool {
         let is_in_use =
@@ -116,8 +121,10 @@ mod tests {
         assert_eq!(placed(&pool), "4 a:2 b:2");
         assert!(pool.exclude(&"a".into()));
         assert_eq!(placed(&pool), "4 b:2 c:2");
+        assert!(!pool.is_short());
         assert!(pool.exclude(&"c".into()));
         assert_eq!(placed(&pool), "2 b:2");
+        assert!(pool.is_short());
         assert!(!pool.exclude(&"b".into()) && !pool.exclude(&"stranger".into()));
     }
 

@@ -3,14 +3,12 @@
 use std::fs;
 use std::time::Duration;
 
-use super::probing::Prober;
 use super::remedies::{Failure, is_local};
 use super::supervisor::Supervisor;
 use crate::diagnose::{Evidence, judge};
 use crate::error::{OnFile, Result};
 use crate::output::Log;
 use crate::output::events::IncidentKind;
-use crate::simulation::Plan;
 use crate::transpose::Window;
 
 impl Supervisor {
@@ -38,15 +36,9 @@ impl Supervisor {
             *lines += &format!("{line}\n");
         };
         say("probing the hosts and their links");
-        let prober = Prober {
-            launcher: &self.launcher,
-            signals: &self.signals,
-            folder: self.lease.notes().folder().join(format!("preflight/{round}")),
-            largest_message: Plan::new(&self.request.case, placement.ranks, 1).probe_bytes(),
-            // No launch has yet shown how long these hosts take to start.
-            start_limit: stall.max(Duration::from_secs(10)),
-            quiet_limit: (stall / 4).max(Duration::from_secs(3)),
-        };
+        // No launch has yet shown how long these hosts take to start.
+        let start_limit = stall.max(Duration::from_secs(10));
+        let prober = self.prober(&format!("preflight/{round}"), &placement, start_limit);
         let probe = prober.probe(&placement)?;
         let survey = probe.survey.as_ref().filter(|survey| !survey.links.is_empty());
         let is_sound = survey.is_some_and(|survey| survey.bad_links().is_empty());

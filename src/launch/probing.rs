@@ -1,17 +1,21 @@
 //! Tests the hosts with fresh launches, before any is blamed.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
-use std::thread;
+use std::thread::{self, Scope};
 use std::time::Duration;
 
 use super::job::{Job, folder_argument};
 use super::launcher::Launcher;
 use super::pool::Placement;
+use super::supervisor::Supervisor;
+use super::watch::Watched;
 use crate::diagnose::{Probe, Sounding, Stage};
 use crate::error::{OnFile, Result};
 use crate::output::notes::read_by_rank;
+use crate::simulation::Plan;
 use crate::sys::signals::Signals;
 use crate::watchdog::{Link, Survey, tick};
 
@@ -22,115 +26,192 @@ const AT_ONCE: usize = 16;
 const MOST_HOSTS_FOR_PAIRS: usize = 16;
 
 pub struct Prober<'a> {
-    pub launcher: &'a Launcher,
-    pub signals: &'a Signals,
-    pub folder: PathBuf,
-    pub largest_message: usize,
+    launcher: &'a Launcher,
+    signals: &'a Signals,
+    folder: PathBuf,
+    largest_message: usize,
     /// For ranks to start and join, and then for each new result.
-    pub start_limit: Duration,
-    pub quiet_limit: Duration,
+    start_limit: Duration,
+    quiet_limit: Duration,
+    launches: Cell<usize>,
+}
+
+impl Supervisor {
+    /// Its launches leave their files in `folder` of the attempt.
+    pub fn prober(&self, folder: &str, used: &Placement, start_limit: Duration) -> Prober<'_> {
+        Prober {
+            launcher: &self.launcher,
+            signals: &self.signals,
+            folder: self.lease.notes().folder().join(folder),
+            largest_message: Plan::new(&self.request.case, used.ranks, 1).probe_bytes(),
+            start_limit,
+            quiet_limit: (self.deadlines().stall() / 4).max(Duration::from_secs(3)),
+            launches: Cell::new(0),
+        }
+    }
+
+    /// For a probe after an attempt.
+    pub fn start_limit(&self, watched: &Watched) -> Duration {
+        let least = (self.deadlines().stall() / 2).max(Duration::from_secs(6));
+        least.max(2 * watched.start_time.unwrap_or_default())
+    }
 }
 
 /// What the ranks of one launch reported.
 type Soundings = BTreeMap<usize, Sounding>;
 
-fn all_reached(soundings: &Soundings, placement: &Placement, stage: Stage) -> bool {
-    soundings.values().filter(|sounding| sounding.stage >= stage).count() == placement.ranks
+struct Launch {
+    job: Job,
+    folder: PathBuf,
+    placement: Placement,
+    soundings: Soundings,
+    /// Since the soundings last changed.
+    quiet: Duration,
+    has_exited: bool,
+}
+
+impl Launch {
+    fn look(&mut self, passed: Duration) {
+        self.has_exited = self.job.exit_status().is_some();
+        let now = read_by_rank(&self.folder);
+        self.quiet = if now == self.soundings { self.quiet + passed } else { Duration::ZERO };
+        self.soundings = now;
+    }
+
+    fn has_reached(&self, stage: Stage) -> bool {
+        let there = self.soundings.values().filter(|sounding| sounding.stage >= stage);
+        there.count() == self.placement.ranks
+    }
+
+    /// None unless the ranks have joined.
+    fn survey(&self) -> Option<Survey> {
+        let Self { placement, soundings, .. } = self;
+        let hosts = soundings.iter().map(|(rank, one)| placement.host_of(*rank, Some(&one.host)));
+        let links = pairs(placement.ranks).map(|ends| link(ends, soundings, ends));
+        self.has_reached(Stage::Joined)
+            .then(|| Survey { hosts: hosts.collect(), links: links.collect() })
+    }
 }
 
 impl Prober<'_> {
+    /// All hosts together; if they do not get through MPI_Init, each alone, and then in pairs.
     pub fn probe(&self, used: &Placement) -> Result<Probe> {
+        let names = used.names();
+        let mut whole = self.start(match &names[..] {
+            [_, _, ..] => Placement::one_rank_on_each(&names),
+            _ => {
+                Placement { ranks: 2, hosts: names.iter().map(|name| (name.clone(), 2)).collect() }
+            }
+        })?;
         // Hung launchers are ended while the next probes run.
         thread::scope(|scope| {
-            let mut count = 0;
-            let mut launch = |placements: &[Placement]| -> Result<Vec<Soundings>> {
-                let mut all = Vec::new();
-                for batch in placements.chunks(AT_ONCE) {
-                    let (soundings, jobs) = self.launch(batch, &mut count)?;
-                    all.extend(soundings);
-                    jobs.into_iter().for_each(|job| drop(scope.spawn(|| job.end_quickly())));
-                }
-                Ok(all)
+            // The search begins once the whole is overdue, so that their limits do not add up.
+            self.follow(&mut whole, &mut [], |whole, _| {
+                self.is_settled(whole) || whole.quiet >= self.start_limit / 2
+            });
+            let found = search(names, |placements| self.run_beside(&mut whole, placements, scope))?;
+            let probe = match self.finish(whole) {
+                None => found,
+                survey => Probe { survey, ..Probe::default() },
             };
-            let probe = search(used, &mut launch)?;
             // Launches that a signal cut short prove nothing.
             Ok(if self.signals.received().is_some() { Probe::default() } else { probe })
         })
     }
 
-    fn launch(
+    /// Whether `host` joins those in use, with no link of its own dead or slow.
+    pub fn is_sound_beside(&self, host: &str, used: &Placement) -> Result<bool> {
+        let names = [used.names(), vec![host.into()]].concat();
+        let survey = self.finish(self.start(Placement::one_rank_on_each(&names))?);
+        Ok(survey.is_some_and(|survey| {
+            survey
+                .bad_links()
+                .iter()
+                .flat_map(|link| link.ends)
+                .all(|end| survey.hosts[end] != host)
+        }))
+    }
+
+    fn start(&self, placement: Placement) -> Result<Launch> {
+        self.launches.set(self.launches.get() + 1);
+        let folder = self.folder.join(self.launches.get().to_string());
+        fs::create_dir_all(&folder).cannot("create", &folder)?;
+        let lifetime = (4 * (self.start_limit + self.quiet_limit)).as_secs().to_string();
+        let arguments = [
+            "probe".into(),
+            folder_argument(&folder),
+            self.largest_message.to_string().into(),
+            lifetime.into(),
+        ];
+        let job = Job::start(self.launcher.command(&placement, &arguments), &folder, false)?;
+        // Launchers that start in the same instant race to make their session directory.
+        let quiet = tick();
+        Ok(Launch { job, folder, placement, soundings: Soundings::new(), quiet, has_exited: false })
+    }
+
+    fn is_settled(&self, launch: &Launch) -> bool {
+        let has_joined = launch.has_reached(Stage::Joined);
+        let limit = if has_joined { self.quiet_limit } else { self.start_limit };
+        launch.has_exited || launch.has_reached(Stage::Done) || launch.quiet >= limit
+    }
+
+    fn follow(
         &self,
-        placements: &[Placement],
-        count: &mut usize,
-    ) -> Result<(Vec<Soundings>, Vec<Job>)> {
-        let (mut jobs, mut folders) = (Vec::new(), Vec::new());
-        for placement in placements {
-            *count += 1;
-            let folder = self.folder.join(count.to_string());
-            fs::create_dir_all(&folder).cannot("create", &folder)?;
-            let lifetime = (4 * (self.start_limit + self.quiet_limit)).as_secs().to_string();
-            let arguments = [
-                "probe".into(),
-                folder_argument(&folder),
-                self.largest_message.to_string().into(),
-                lifetime.into(),
-            ];
-            jobs.push(Job::start(self.launcher.command(placement, &arguments), &folder, false)?);
-            folders.push(folder);
-            // Launchers that start in the same instant race to make their session directory.
-            tick();
+        whole: &mut Launch,
+        parts: &mut [Launch],
+        is_enough: impl Fn(&Launch, &[Launch]) -> bool,
+    ) {
+        while !is_enough(whole, parts) && self.signals.received().is_none() {
+            let passed = tick() + tick();
+            parts.iter_mut().chain([&mut *whole]).for_each(|launch| launch.look(passed));
         }
-        let (mut seen, mut quiet) = (vec![Soundings::new(); jobs.len()], Duration::ZERO);
-        loop {
-            quiet += tick() + tick();
-            let has_exited: Vec<_> =
-                jobs.iter_mut().map(|job| job.exit_status().is_some()).collect();
-            let now: Vec<Soundings> = folders.iter().map(|folder| read_by_rank(folder)).collect();
-            if now != seen {
-                (seen, quiet) = (now, Duration::ZERO);
+    }
+
+    fn finish(&self, mut whole: Launch) -> Option<Survey> {
+        self.follow(&mut whole, &mut [], |whole, _| self.is_settled(whole));
+        let survey = whole.survey();
+        whole.job.end_quickly();
+        survey
+    }
+
+    /// Gives up on these launches, with nothing, as soon as the whole has joined after all.
+    fn run_beside<'scope>(
+        &self,
+        whole: &mut Launch,
+        placements: Vec<Placement>,
+        scope: &'scope Scope<'scope, '_>,
+    ) -> Result<Vec<Soundings>> {
+        let mut all = Vec::new();
+        for batch in placements.chunks(AT_ONCE) {
+            if whole.has_reached(Stage::Joined) || self.signals.received().is_some() {
+                return Ok(Vec::new());
             }
-            let is_settled = |index: usize| {
-                let reached = |stage| all_reached(&seen[index], &placements[index], stage);
-                has_exited[index]
-                    || reached(Stage::Done)
-                    || quiet
-                        >= if reached(Stage::Joined) { self.quiet_limit } else { self.start_limit }
-            };
-            if (0..jobs.len()).all(is_settled) || self.signals.received().is_some() {
-                return Ok((seen, jobs));
+            let parts = batch.iter().map(|placement| self.start(placement.clone()));
+            let mut parts = parts.collect::<Result<Vec<_>>>()?;
+            self.follow(whole, &mut parts, |whole, parts| {
+                whole.has_reached(Stage::Joined) || parts.iter().all(|part| self.is_settled(part))
+            });
+            for Launch { job, soundings, .. } in parts {
+                all.push(soundings);
+                scope.spawn(|| job.end_quickly());
             }
         }
+        Ok(all)
     }
 }
 
-/// All hosts together; if they do not get through MPI_Init, each alone, and then in pairs.
+/// Each host alone, and then in pairs.
 fn search(
-    used: &Placement,
-    launch: &mut dyn FnMut(&[Placement]) -> Result<Vec<Soundings>>,
+    names: Vec<String>,
+    mut launch: impl FnMut(Vec<Placement>) -> Result<Vec<Soundings>>,
 ) -> Result<Probe> {
-    let names = used.names();
-    let whole = match &names[..] {
-        [_, _, ..] => Placement::one_rank_on_each(&names),
-        _ => Placement { ranks: 2, hosts: names.iter().map(|name| (name.clone(), 2)).collect() },
-    };
-    let soundings = launch(std::slice::from_ref(&whole))?.remove(0);
-    if all_reached(&soundings, &whole, Stage::Joined) {
-        let hosts = soundings
-            .iter()
-            .map(|(rank, sounding)| whole.host_of(*rank, Some(&sounding.host)))
-            .collect();
-        let links = pairs(whole.ranks).map(|ends| link(ends, &soundings, ends)).collect();
-        return Ok(Probe { survey: Some(Survey { hosts, links }), ..Probe::default() });
-    }
     if names.len() < 2 {
         return Ok(Probe::default());
     }
-    let singles: Vec<_> = names.chunks(1).map(Placement::one_rank_on_each).collect();
-    let answers = launch(&singles)?.into_iter().zip(&singles);
-    let unreachable: Vec<_> = answers
-        .filter(|(soundings, single)| !all_reached(soundings, single, Stage::Joined))
-        .flat_map(|(_, single)| single.names())
-        .collect();
+    let answers = launch(names.chunks(1).map(Placement::one_rank_on_each).collect())?;
+    let is_silent = |answer: &Soundings| answer.values().all(|one| one.stage < Stage::Joined);
+    let silent = names.iter().zip(answers).filter(|(_, answer)| is_silent(answer));
+    let unreachable: Vec<_> = silent.map(|(name, _)| name.clone()).collect();
     if unreachable.len() == names.len()
         || (unreachable.is_empty() && names.len() > MOST_HOSTS_FOR_PAIRS)
     {
@@ -138,12 +219,12 @@ fn search(
     } else if !unreachable.is_empty() {
         return Ok(Probe { unreachable, survey: None });
     }
-    let couples: Vec<_> = pairs(names.len())
-        .map(|ends| Placement::one_rank_on_each(&ends.map(|host| names[host].clone())))
-        .collect();
+    let couples = pairs(names.len())
+        .map(|ends| Placement::one_rank_on_each(&ends.map(|host| names[host].clone())));
     // A pair that the scheduler never started says nothing of its link.
-    let started =
-        pairs(names.len()).zip(launch(&couples)?).filter(|(_, soundings)| soundings.len() == 2);
+    let started = pairs(names.len())
+        .zip(launch(couples.collect())?)
+        .filter(|(_, soundings)| soundings.len() == 2);
     let links = started.map(|(ends, soundings)| link(ends, &soundings, [0, 1])).collect();
     Ok(Probe { survey: Some(Survey { hosts: names, links }), ..Probe::default() })
 }

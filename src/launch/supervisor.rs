@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::attempt::Next;
+use super::comeback::Absences;
 use super::launcher::Launcher;
 use super::pool::{Placement, Pool};
-use super::probing::Prober;
 use super::remedies::{Failure, Remedies};
 use super::scheduler;
 use super::watch::Watched;
@@ -15,7 +15,7 @@ use crate::output::checkpoint::Checkpoint;
 use crate::output::events::{self, Event, IncidentKind};
 use crate::output::notes::{Pulse, Roster};
 use crate::output::{Lease, Log, Performance, Status, Summary};
-use crate::simulation::{Drill, Origin, Plan, Request, label_directory};
+use crate::simulation::{Drill, Origin, Request, label_directory};
 use crate::sys::signals::Signals;
 use crate::transpose::{Transpose, Window};
 use crate::watchdog::{Deadlines, wait_until};
@@ -33,6 +33,7 @@ pub struct Supervisor {
     pub launcher: Launcher,
     pub batch_job: Option<scheduler::Job>,
     pub pool: Pool,
+    pub absences: Absences,
     pub remedies: Remedies,
     pub signals: Signals,
     pub preflight: bool,
@@ -110,7 +111,10 @@ impl Supervisor {
                     ),
                 );
             };
-            self.announce(&remedy)?;
+            match self.take_a_host_back(&watched)? {
+                Some(comeback) => self.announce(&format!("{remedy}; {comeback}"))?,
+                None => self.announce(&remedy)?,
+            }
             if !tried.contains(&remedy) {
                 tried.push(remedy);
             }
@@ -209,17 +213,7 @@ impl Supervisor {
             return Ok(());
         }
         Log::to(&self.lease).line("launch: probing the hosts and their links");
-        let stall = self.deadlines().stall();
-        let prober = Prober {
-            launcher: &self.launcher,
-            signals: &self.signals,
-            folder: self.lease.notes().folder().join("probes"),
-            largest_message: Plan::new(&self.request.case, placement.ranks, 1).probe_bytes(),
-            start_limit: (stall / 2)
-                .max(Duration::from_secs(6))
-                .max(2 * watched.start_time.unwrap_or_default()),
-            quiet_limit: (stall / 4).max(Duration::from_secs(3)),
-        };
+        let prober = self.prober("probes", placement, self.start_limit(watched));
         evidence.probe = Some(prober.probe(placement)?);
         Ok(())
     }

@@ -12,8 +12,9 @@ pub fn draft_of(path: &Path, owner: u32) -> PathBuf {
     path.with_file_name(format!(".{name}.{owner}.partial"))
 }
 
+/// Also the files that Open MPI keeps beside an open one, under its name with a suffix.
 pub fn is_draft(name: &str) -> bool {
-    name.starts_with('.') && name.ends_with(".partial")
+    name.starts_with('.') && name.contains(".partial")
 }
 
 /// Removes a file, or a directory with all in it.

@@ -107,7 +107,7 @@ fn a_job_that_the_time_limit_surprises_is_requeued() {
 
 #[test]
 fn a_spare_replaces_a_node_that_slurm_takes_away() {
-    let trial = Trial::changing("steps = 300", "steps = 100");
+    let trial = Trial::lasting(100);
     let Some(cluster) = Cluster::new(3, &trial) else { return };
     write_wrapper(&trial, "", 3);
     // Without the remedy `exclude`, only Slurm's word can keep launch off the node.
@@ -123,7 +123,7 @@ fn a_spare_replaces_a_node_that_slurm_takes_away() {
 
 #[test]
 fn a_dead_node_is_left_out_before_slurm_notices() {
-    let trial = Trial::changing("steps = 300", "steps = 20");
+    let trial = Trial::lasting(20);
     let Some(cluster) = Cluster::new(3, &trial) else { return };
     cluster.hosts.isolate("node1");
     cluster.submit("--nodes=3 --ntasks=3", "slurm.sh", &[]);
@@ -136,7 +136,7 @@ fn a_dead_node_is_left_out_before_slurm_notices() {
 
 #[test]
 fn a_step_that_outlives_its_srun_is_cancelled() {
-    let trial = Trial::changing("steps = 300", "steps = 100");
+    let trial = Trial::lasting(100);
     let Some(cluster) = Cluster::new(2, &trial) else { return };
     write_wrapper(&trial, "", 3);
     // Out of the sight of launch, which runs on node0.
@@ -159,7 +159,7 @@ fn a_step_that_outlives_its_srun_is_cancelled() {
 
 #[test]
 fn mpirun_takes_over_if_srun_cannot_join_the_ranks() {
-    let trial = Trial::changing("steps = 300", "steps = 20");
+    let trial = Trial::lasting(20);
     let Some(cluster) = Cluster::new(2, &trial) else { return };
     cluster.submit("--nodes=2 --ntasks=2", "slurm.sh", &[("SLURM_MPI_TYPE", "none")]);
     assert_eq!(cluster.outcomes(), COMPLETED);
@@ -171,7 +171,7 @@ fn mpirun_takes_over_if_srun_cannot_join_the_ranks() {
 /// MPICH behaves so under the wrong plugin. This needs no Slurm.
 #[test]
 fn mpirun_takes_over_if_each_rank_finds_itself_alone() {
-    let trial = Trial::changing("steps = 300", "steps = 5");
+    let trial = Trial::lasting(5);
     let srun = "#!/bin/bash\nwhile [[ $1 != */virvel ]]; do shift; done\nexec \"$@\"\n";
     trial.scratch.write("draft", srun);
     trial.scratch.program("install").args("draft srun").exits(0);
@@ -185,7 +185,7 @@ fn mpirun_takes_over_if_each_rank_finds_itself_alone() {
 
 #[test]
 fn each_element_of_an_array_has_its_seed_and_is_requeued_alone() {
-    let trial = Trial::changing("steps = 300", "steps = 100");
+    let trial = Trial::lasting(100);
     let Some(cluster) = Cluster::new(1, &trial) else { return };
     write_wrapper(&trial, "", 3);
     let variables =

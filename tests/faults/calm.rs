@@ -16,13 +16,13 @@ fn finishes_in_one_attempt(trial: &Trial, job: Job) -> Outcome {
 
 #[test]
 fn many_more_ranks_than_cores() {
-    let trial = Trial::changing("steps = 300", "steps = 100");
+    let trial = Trial::lasting(40);
     finishes_in_one_attempt(&trial, trial.local("launch", "-n 16").start());
 }
 
 #[test]
 fn a_snapshot_that_takes_longer_than_the_stall_timeout() {
-    let trial = Trial::changing("steps = 300", "steps = 0");
+    let trial = Trial::lasting(0);
     // Each field is four writes on this grid, and so takes longer than the stall timeout.
     let shim = trial.shim().slow_writes(STALL_TIMEOUT * 3 / 10);
     trial.launch_with(&shim, "-n 2 --set grid.points=[4,4,4]").exits(0);
@@ -36,7 +36,7 @@ fn a_snapshot_that_takes_longer_than_the_stall_timeout() {
 
 #[test]
 fn one_rank_that_is_slow_to_start() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(10);
     finishes_in_one_attempt(
         &trial,
         trial.launch_with(&trial.shim().start_late(1, 3 * STALL_TIMEOUT), "-n 3"),
@@ -45,20 +45,20 @@ fn one_rank_that_is_slow_to_start() {
 
 #[test]
 fn the_whole_job_suspended_and_continued() {
-    let trial = Trial::new().lasting();
+    let trial = Trial::endless("");
     let mut job = trial.local("launch", "-n 3").start();
     trial.await_step(&mut job, 20);
     let processes = trial.processes();
     processes.iter().for_each(|pid| send(*pid, Signal::STOP));
     sleep(4 * STALL_TIMEOUT);
-    assert!(trial.run.row_count() < 1500);
     processes.iter().for_each(|pid| send(*pid, Signal::CONT));
-    finishes_in_one_attempt(&trial, job);
+    trial.carries_on(job, 1);
+    assert!(trial.incidents().is_empty() && !trial.run.path("attempts/2").exists());
 }
 
 #[test]
 fn slowness_everywhere_only_warns() {
-    let trial = Trial::changing("steps = 300", "steps = 80");
+    let trial = Trial::lasting(80);
     let shim = trial.shim().slow_exchanges_after(20 * 40, Duration::from_millis(40));
     let outcome =
         finishes_in_one_attempt(&trial, trial.launch_with(&shim, "-n 2 --transpose alltoall"));

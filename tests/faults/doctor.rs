@@ -149,8 +149,7 @@ fn a_soak_catches_a_link_that_fails_after_some_volume() {
 
 #[test]
 fn preflight_leaves_a_bad_host_out_at_no_restart() {
-    let (trial, Some(hosts)) = (Trial::changing("steps = 300", "steps = 30"), TestHosts::new(4))
-    else {
+    let (trial, Some(hosts)) = (Trial::lasting(30), TestHosts::new(4)) else {
         return;
     };
     hosts.cut("node1", "node2");
@@ -165,7 +164,7 @@ fn preflight_leaves_a_bad_host_out_at_no_restart() {
 
 #[test]
 fn preflight_keeps_messages_below_the_size_that_hangs() {
-    let trial = Trial::changing("steps = 300", "steps = 30");
+    let trial = Trial::lasting(30);
     let shim = trial.shim().hang_messages_above(8 << 10);
     let outcome = trial.finishes(trial.launch_with(&shim, "-n 3 --preflight --max-restarts 0"));
     assert_mentions(&outcome.stdout, &["preflight: using pipelined", "8.0 KiB"]);

@@ -1,28 +1,23 @@
 //! Faults of the network between four hosts. These need root.
 
 use std::thread::sleep;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
 use crate::rig::hosts::{LAUNCHER, TestHosts};
-use crate::support::assert_mentions;
+use crate::rig::ranks::send;
+use crate::support::{Job, Signal, assert_mentions};
 use crate::trial::{STALL_TIMEOUT, Trial};
 
-/// Steps over TCP are slow, but applying a fault on a busy machine may take as long as 200 of them.
-fn tcp_trial() -> Trial {
-    // No snapshot on the way: a fault that strikes inside HDF5 rightly blames no host.
-    Trial::changing("fields = { steps = 120 }", "fields = { at = [0] }").with_steps(700)
-}
-
-/// Applies a fault at step 20, and sees the run through. Gives the one incident.
+/// Applies a fault after step 10, and sees the run recover. Gives the one incident.
 fn survive<T>(options: &str, fault: impl FnOnce(&TestHosts) -> T) -> Option<(Trial, Value)> {
-    let (trial, hosts) = (tcp_trial(), TestHosts::new(4)?);
+    let (trial, hosts) = (Trial::endless(""), TestHosts::new(4)?);
     let mut job = trial.launch_on(&hosts, options);
-    trial.await_step(&mut job, 20);
+    trial.await_step(&mut job, 10);
     fault(&hosts);
     let struck = SystemTime::now();
-    trial.finishes(job);
+    trial.carries_on(job, 2);
     trial.assert_relaunched_in_time(struck);
     assert_eq!(hosts.processes(LAUNCHER), [0; 0]);
     let incident = trial.only_incident();
@@ -70,13 +65,13 @@ cuts!(alltoall, pairwise, pipelined);
 
 #[test]
 fn a_short_outage_gives_a_warning_and_no_restart() {
-    let (trial, Some(hosts)) = (tcp_trial(), TestHosts::new(4)) else { return };
+    let (trial, Some(hosts)) = (Trial::endless(""), TestHosts::new(4)) else { return };
     let mut job = trial.launch_on(&hosts, "--stall-timeout 10s");
-    trial.await_step(&mut job, 20);
+    trial.await_step(&mut job, 10);
     let outage = hosts.cut("node1", "node2");
     sleep(STALL_TIMEOUT * 9 / 10);
     hosts.lift(outage);
-    assert_mentions(&trial.finishes(job).stdout, &["warning", "no progress", "moving again"]);
+    assert_mentions(&trial.carries_on(job, 1).stdout, &["warning", "no progress", "moving again"]);
     assert_eq!((trial.incidents().len(), trial.run.events("start").len()), (0, 1));
 }
 
@@ -89,9 +84,9 @@ fn a_host_slowed_to_a_trickle_is_named_and_left_out() {
 
 #[test]
 fn a_host_that_is_slow_from_the_start_ends_in_an_ordinary_checkpoint_and_a_spare_steps_in() {
-    let (trial, Some(hosts)) = (tcp_trial(), TestHosts::new(5)) else { return };
+    let (trial, Some(hosts)) = (Trial::endless(""), TestHosts::new(5)) else { return };
     hosts.throttle("node1", 8000);
-    trial.finishes(trial.launch_on(&hosts, "-n 4 --transpose pairwise"));
+    trial.carries_on(trial.launch_on(&hosts, "-n 4 --transpose pairwise"), 2);
     let incident = trial.only_incident();
     assert_eq!(
         (&incident["kind"], &incident["suspect_hosts"]),
@@ -122,10 +117,44 @@ fn a_connection_reset_mid_message_costs_no_host() {
 
 #[test]
 fn a_host_that_refuses_logins_is_left_out_before_the_first_step() {
-    let (trial, Some(hosts)) = (tcp_trial(), TestHosts::new(3)) else { return };
+    let (trial, Some(hosts)) = (Trial::lasting(10), TestHosts::new(3)) else { return };
     hosts.refuse_logins("node1");
     trial.finishes(trial.launch_on(&hosts, ""));
     assert_eq!(trial.only_incident()["suspect_hosts"], json!(["node1"]));
+}
+
+#[test]
+fn a_host_that_was_left_out_comes_back_at_a_later_restart_once_it_is_sound() {
+    let (trial, Some(hosts)) = (Trial::endless("checkpoint = { steps = 5 }"), TestHosts::new(2))
+    else {
+        return;
+    };
+    let refusal = hosts.refuse_logins("node1");
+    let mut job = trial.launch_on(&hosts, "--stall-timeout 1s --transpose pairwise");
+    trial.await_step(&mut job, 10);
+    hosts.lift(refusal);
+    // Its time out passes without the run using a core.
+    let processes = trial.processes();
+    processes.iter().for_each(|pid| send(*pid, Signal::STOP));
+    sleep(Duration::from_secs(4));
+    trial.signal_rank(0, Signal::KILL);
+    processes.iter().for_each(|pid| send(*pid, Signal::CONT));
+    assert_mentions(&trial.carries_on(job, 2).stdout, &["leaving out node1", "taking node1 back"]);
+    assert_eq!(trial.last_start()["hosts"], json!(["node0", "node1"]));
+}
+
+#[test]
+fn a_hang_in_a_snapshot_blames_no_host_and_leaves_no_stray_file() {
+    let (trial, Some(hosts)) = (Trial::lasting(5), TestHosts::new(2)) else { return };
+    let shim = trial.shim().hang_in_write_once(1);
+    let mut launch = trial.command_on(&hosts, "--stall-timeout 1s");
+    launch.envs(shim.environment());
+    trial.finishes(Job::spawn(launch, tempfile::tempdir().unwrap()));
+    let incident = trial.only_incident();
+    assert_eq!(
+        (&incident["culprit"], &incident["suspect_hosts"]),
+        (&json!("file-output"), &json!([]))
+    );
 }
 
 #[test]

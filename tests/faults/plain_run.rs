@@ -10,7 +10,7 @@ use crate::trial::Trial;
 
 #[test]
 fn a_stall_leaves_records_a_rescue_checkpoint_and_a_verdict() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(50);
     trial.local("run", "--drill stall,step=37,rank=0").ranks(3).exits(76);
     let status = trial.scratch.virvel("status run --json").exits(0).json();
     assert_eq!(status["status"], "stalled");
@@ -28,9 +28,7 @@ fn a_stall_leaves_records_a_rescue_checkpoint_and_a_verdict() {
 /// Needs root.
 #[test]
 fn the_records_alone_name_a_cut_link() {
-    let (trial, Some(hosts)) =
-        (Trial::changing("fields = { steps = 120 }", "").lasting(), TestHosts::new(4))
-    else {
+    let (trial, Some(hosts)) = (Trial::endless(""), TestHosts::new(4)) else {
         return;
     };
     let mut command = hosts.command("mpirun");
@@ -46,7 +44,7 @@ fn the_records_alone_name_a_cut_link() {
     ]);
     command.arg(trial.scratch.path("case.toml")).arg("--out").arg(trial.run.path(""));
     let mut job = Job::spawn(command, tempfile::tempdir().unwrap());
-    trial.await_step(&mut job, 20);
+    trial.await_step(&mut job, 5);
     hosts.cut("node1", "node3");
     job.exits(76);
     assert_mentions(
@@ -57,7 +55,7 @@ fn the_records_alone_name_a_cut_link() {
 
 #[test]
 fn status_names_a_damaged_checkpoint() {
-    let trial = Trial::changing("steps = 300", "steps = 4");
+    let trial = Trial::lasting(4);
     trial.local("run", "--set output.checkpoint={steps=2}").exits(0);
     let shard = trial.run.checkpoint(4).join("shard_00000.bin");
     let mut bytes = fs::read(&shard).unwrap();

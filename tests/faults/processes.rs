@@ -12,14 +12,12 @@ use crate::trial::Trial;
 #[test]
 fn a_frozen_rank_is_named() {
     for rank in [0, 2] {
-        // Without snapshots, the rank cannot be frozen where the others wait inside HDF5.
-        let trial =
-            Trial::changing("fields = { steps = 120 }", "checkpoint = { steps = 15 }").lasting();
+        let trial = Trial::endless("checkpoint = { steps = 15 }");
         let mut job = trial.local("launch", "-n 3").start();
         trial.await_step(&mut job, 20);
         trial.signal_rank(rank, Signal::STOP);
         let struck = SystemTime::now();
-        trial.finishes(job);
+        trial.carries_on(job, 2);
         trial.assert_relaunched_in_time(struck);
         let incident = trial.only_incident();
         assert_eq!(
@@ -32,12 +30,12 @@ fn a_frozen_rank_is_named() {
 
 #[test]
 fn a_killed_rank_is_named() {
-    let trial = Trial::new().lasting();
+    let trial = Trial::endless("");
     let mut job = trial.local("launch", "-n 3").start();
     trial.await_step(&mut job, 20);
     trial.signal_rank(1, Signal::KILL);
     let struck = SystemTime::now();
-    trial.finishes(job);
+    trial.carries_on(job, 2);
     trial.assert_relaunched_in_time(struck);
     let incident = trial.only_incident();
     assert_eq!((&incident["kind"], &incident["suspect_ranks"]), (&json!("crash"), &json!([1])));
@@ -45,18 +43,18 @@ fn a_killed_rank_is_named() {
 
 #[test]
 fn a_job_frozen_whole_while_launch_runs_on_is_replaced() {
-    let trial = Trial::new().lasting();
+    let trial = Trial::endless("");
     let mut job = trial.local("launch", "-n 2").start();
     trial.await_step(&mut job, 20);
     [0, 1].into_iter().for_each(|rank| trial.signal_rank(rank, Signal::STOP));
-    trial.finishes(job);
+    trial.carries_on(job, 2);
     assert_eq!(trial.only_incident()["kind"], "stall");
     assert_eq!(trial.run.events("start").len(), 2);
 }
 
 #[test]
 fn frozen_ranks_that_wake_after_the_relaunch_change_nothing() {
-    let trial = Trial::changing("steps = 120 }", "steps = 7 }\ncheckpoint = { steps = 3 }");
+    let trial = Trial::endless_writing("fields = { steps = 7 }\ncheckpoint = { steps = 3 }");
     // Started without launch, they are ranks that the next launch has no way to kill.
     let mut old = trial.local("run", "").ranks(2).start();
     trial.await_step(&mut old, 20);
@@ -64,29 +62,29 @@ fn frozen_ranks_that_wake_after_the_relaunch_change_nothing() {
     frozen.iter().for_each(|pid| send(*pid, Signal::STOP));
 
     let mut job = trial.local("launch", "-n 3").start();
-    job.wait_until("the takeover", || trial.run.events("start").len() == 2);
+    job.wait_until("the takeover", || trial.run.event_count("start") == 2);
     frozen.iter().for_each(|pid| send(*pid, Signal::CONT));
     assert_ne!(old.wait().code, Some(0));
-    trial.finishes(job);
+    trial.carries_on(job, 2);
     assert!(trial.incidents().is_empty());
     assert_eq!(trial.run.events("end").len(), 1);
 }
 
 #[test]
 fn a_second_launch_ends_the_ranks_that_a_killed_one_left() {
-    let trial = Trial::new().lasting();
+    let trial = Trial::endless("");
     let mut first = trial.local("launch", "-n 2").start();
     trial.await_step(&mut first, 20);
     trial.signal_rank(0, Signal::STOP);
     first.signal(Signal::KILL);
     first.wait();
     assert!(!trial.processes().is_empty());
-    trial.finishes(trial.local("launch", "-n 3").start());
+    trial.carries_on(trial.local("launch", "-n 3").start(), 2);
 }
 
 #[test]
 fn a_live_launch_keeps_a_second_one_out() {
-    let trial = Trial::changing("steps = 300", "steps = 1e9");
+    let trial = Trial::endless("");
     let mut job = trial.local("launch", "-n 2").start();
     trial.await_step(&mut job, 5);
     assert_mentions(&trial.local("launch", "-n 2").exits(2).error(), &["in use"]);
@@ -96,7 +94,7 @@ fn a_live_launch_keeps_a_second_one_out() {
 /// A checkpoint at every step and many snapshots put most instants inside a write.
 #[test]
 fn kills_of_everything_at_seeded_instants_lose_nothing_but_steps() {
-    let trial = Trial::changing("steps = 120 }", "steps = 4 }\ncheckpoint = { steps = 1 }");
+    let trial = Trial::endless_writing("fields = { steps = 4 }\ncheckpoint = { steps = 1 }");
     let (mut seed, mut newest) = (2026_u64, 0);
     for round in 0..12 {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -125,15 +123,16 @@ fn kills_of_everything_at_seeded_instants_lose_nothing_but_steps() {
         }
     }
     assert!(newest > 0);
-    trial.finishes(trial.local("launch", "-n 2").start());
+    let starts = trial.run.event_count("start");
+    trial.carries_on(trial.local("launch", "-n 2").start(), starts + 1);
 }
 
 #[test]
 fn drills_rehearse_a_stall_a_slow_rank_and_a_crash() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(100);
     trial.finishes(
         trial
-            .local("launch", "-n 3 --drill stall --drill slow,rank=1 --drill crash,step=250,rank=0")
+            .local("launch", "-n 3 --drill stall --drill slow,rank=1 --drill crash,step=90,rank=0")
             .start(),
     );
     let found: Vec<_> = trial
@@ -147,10 +146,10 @@ fn drills_rehearse_a_stall_a_slow_rank_and_a_crash() {
 
 #[test]
 fn ranks_whose_launch_has_died_pause_by_themselves() {
-    let trial = Trial::changing("steps = 300", "steps = 1e9");
+    // Each checkpoint gives mpirun a line of the log to pass on.
+    let trial = Trial::endless("checkpoint = { steps = 1 }");
     let mut job = trial.local("launch", "-n 2").start();
-    // Past the log's first lines: mpirun dies if it has one to pass to a launch that is gone.
-    trial.await_step(&mut job, 100);
+    trial.await_step(&mut job, 1);
     job.signal(Signal::KILL);
     job.wait();
     trial.assert_no_process_is_left();
@@ -168,7 +167,7 @@ fn rescue_checkpoints_are_pruned_like_any_other() {
 
 #[test]
 fn a_launcher_that_fails_once_is_tried_again_and_one_that_always_fails_is_bad_input() {
-    let trial = Trial::changing("steps = 300", "steps = 5");
+    let trial = Trial::lasting(5);
     let refusal = trial.local("launch", "-n 1 --launcher false").exits(2).error();
     assert_mentions(&refusal, &["started no rank"]);
     trial.scratch.write("flaky.sh", "mkdir tried && exit 1; exec mpirun \"$@\"");
@@ -177,7 +176,7 @@ fn a_launcher_that_fails_once_is_tried_again_and_one_that_always_fails_is_bad_in
 
 #[test]
 fn a_stop_file_ends_a_launch_whose_ranks_cannot_honour_it() {
-    let trial = Trial::changing("steps = 300", "steps = 1e9");
+    let trial = Trial::endless("");
     let mut job = trial.local("launch", "-n 2").start();
     trial.await_step(&mut job, 5);
     trial.signal_rank(0, Signal::STOP);

@@ -1,5 +1,6 @@
 //! One run under a fault, and the checks that every such run must pass.
 
+use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -47,22 +48,31 @@ impl Trial {
         Self::changing("", "")
     }
 
-    /// For a fault that the test applies from outside: it must find the run still going, also on
-    /// a busy machine.
-    pub fn lasting(self) -> Self {
-        self.with_steps(1500)
+    /// For a fault that strikes by itself.
+    pub fn lasting(steps: u32) -> Self {
+        Self::changing("steps = 300", &format!("steps = {steps}"))
     }
 
-    pub fn with_steps(self, steps: u32) -> Self {
-        let case = std::fs::read_to_string(self.scratch.path("case.toml")).unwrap();
-        self.scratch.write("case.toml", case.replace("steps = 300", &format!("steps = {steps}")));
-        self
+    /// For a fault that the test applies from outside, and which so finds the run going on any
+    /// machine. [`Self::carries_on`] ends it. `output` replaces the snapshots on the way, since a
+    /// fault that strikes inside HDF5 rightly blames no host.
+    pub fn endless(output: &str) -> Self {
+        Self::endless_writing(&format!("fields = {{ at = [0] }}\n{output}"))
+    }
+
+    pub fn endless_writing(output: &str) -> Self {
+        let case = CASE.replace("steps = 300", "steps = 1e9");
+        Self::of(&case.replace("fields = { steps = 120 }", output))
     }
 
     /// With one piece of the case's text replaced.
     pub fn changing(old: &str, new: &str) -> Self {
         assert!(CASE.contains(old));
-        let scratch = Scratch::with_case(&CASE.replacen(old, new, 1));
+        Self::of(&CASE.replacen(old, new, 1))
+    }
+
+    fn of(case: &str) -> Self {
+        let scratch = Scratch::with_case(case);
         Self { run: scratch.directory("run"), scratch }
     }
 
@@ -84,6 +94,10 @@ impl Trial {
 
     /// `virvel launch` with one rank on each host.
     pub fn launch_on(&self, hosts: &TestHosts, options: &str) -> Job {
+        Job::spawn(self.command_on(hosts, options), tempfile::tempdir().unwrap())
+    }
+
+    pub fn command_on(&self, hosts: &TestHosts, options: &str) -> Command {
         let mut command = hosts.command(VIRVEL);
         command
             .arg("launch")
@@ -91,7 +105,7 @@ impl Trial {
             .arg("--out")
             .arg(self.run.path(""));
         command.args(["--hosts", &hosts.host_list(1)]).args(options.split_whitespace());
-        Job::spawn(command, tempfile::tempdir().unwrap())
+        command
     }
 
     pub fn await_step(&self, job: &mut Job, step: usize) {
@@ -131,6 +145,26 @@ impl Trial {
         self.assert_no_process_is_left();
         self.scratch.run("undisturbed").args("--resume --transpose alltoall").exits(0);
         self.run.assert_same_results(&self.scratch.directory("undisturbed"));
+        outcome
+    }
+
+    /// An endless job gets to its `starts`-th start and some steps further, and pauses when told.
+    /// A copy, taken to the next step, then has the bits of an undisturbed run.
+    #[track_caller]
+    pub fn carries_on(&self, mut job: Job, starts: usize) -> Outcome {
+        job.wait_until(&format!("start {starts}"), || self.run.event_count("start") >= starts);
+        self.await_step(&mut job, self.run.row_count() + 3);
+        job.signal(Signal::USR1);
+        let outcome = job.exits(75);
+        println!("{outcome}");
+        self.assert_no_process_is_left();
+        self.scratch.program("cp").args("-r run copy").exits(0);
+        let end = format!("time.steps={}", self.run.last_step() + 1);
+        let [copy, undisturbed] = ["copy", "undisturbed"].map(|name| {
+            self.scratch.run(name).args("--resume --transpose alltoall").set(&end).exits(0);
+            self.scratch.directory(name)
+        });
+        copy.assert_same_results(&undisturbed);
         outcome
     }
 

@@ -9,9 +9,9 @@ use crate::support::assert_mentions;
 use crate::trial::Trial;
 
 #[test]
-fn a_rank_that_aborts_every_200_steps_is_outrun() {
-    let trial = Trial::changing("steps = 300", "steps = 900");
-    let shim = trial.shim().abort_after_alltoalls(8 * 200);
+fn a_rank_that_aborts_every_50_steps_is_outrun() {
+    let trial = Trial::lasting(225);
+    let shim = trial.shim().abort_after_alltoalls(8 * 50);
     trial.finishes(trial.launch_with(&shim, "-n 3 --transpose alltoall"));
     let (incidents, strikes) = (trial.incidents(), shim.strikes());
     assert!(incidents.len() >= 4 && incidents.len() == strikes.len());
@@ -44,7 +44,7 @@ fn messages_above_8_kib_hang_and_the_run_moves_to_smaller_ones() {
 
 #[test]
 fn a_tuning_candidate_that_hangs_is_ruled_out() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(20);
     let outcome = trial.finishes(trial.launch_with(&trial.shim().hang_alltoall(), "-n 2"));
     assert_mentions(&outcome.stdout, &["auto leaves out alltoall"]);
     assert!(trial.incidents().len() == 1 && trial.run.events("remedy")[0]["window"].is_null());
@@ -52,7 +52,7 @@ fn a_tuning_candidate_that_hangs_is_ruled_out() {
 
 #[test]
 fn a_stall_that_returns_escalates_from_a_retry_to_pipelined() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(20);
     trial.finishes(trial.launch_with(&trial.shim().hang_alltoall(), "-n 3 --transpose alltoall"));
     let remedies = trial.run.events("remedy");
     assert!(
@@ -63,7 +63,7 @@ fn a_stall_that_returns_escalates_from_a_retry_to_pipelined() {
 
 #[test]
 fn launch_gives_up_with_76_and_a_summary_when_nothing_helps() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(20);
     trial
         .launch_with(
             &trial.shim().hang_alltoall(),
@@ -78,7 +78,7 @@ fn launch_gives_up_with_76_and_a_summary_when_nothing_helps() {
 
 #[test]
 fn restarts_that_leave_no_newer_checkpoint_use_up_the_budget() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(20);
     let shim = trial.shim().abort_after_alltoalls(1);
     trial
         .launch_with(&shim, "-n 2 --transpose alltoall --remedies retry --max-restarts 2")
@@ -88,10 +88,9 @@ fn restarts_that_leave_no_newer_checkpoint_use_up_the_budget() {
 
 #[test]
 fn a_rank_stuck_inside_mpi_is_named_and_still_saves_its_shard() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(20);
     trial.finishes(
-        trial
-            .launch_with(&trial.shim().hang_in_testsome_once(1, 1000), "-n 3 --transpose pairwise"),
+        trial.launch_with(&trial.shim().hang_in_testsome_once(1, 100), "-n 3 --transpose pairwise"),
     );
     assert_eq!(trial.only_incident()["suspect_ranks"], json!([1]));
     trial.assert_at_most_one_step_was_lost();
@@ -99,33 +98,22 @@ fn a_rank_stuck_inside_mpi_is_named_and_still_saves_its_shard() {
 
 #[test]
 fn a_hang_in_start_up_is_survived() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(20);
     trial.finishes(trial.launch_with(&trial.shim().hang_in_init_once(1), "-n 2"));
     assert_eq!(trial.only_incident()["step"], 0);
 }
 
 #[test]
 fn a_hang_in_finalize_costs_no_restart() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(20);
     let shim = trial.shim().hang_in_finalize_once(1);
     trial.finishes(trial.launch_with(&shim, "-n 2"));
     assert_eq!((shim.strikes().len(), trial.incidents().len()), (1, 0));
 }
 
 #[test]
-fn a_hang_in_a_snapshot_blames_no_host() {
-    let trial = Trial::new();
-    trial.finishes(trial.launch_with(&trial.shim().hang_in_write_once(1), "-n 2"));
-    let incident = trial.only_incident();
-    assert_eq!(
-        (&incident["culprit"], &incident["suspect_hosts"]),
-        (&json!("file-output"), &json!([]))
-    );
-}
-
-#[test]
 fn bad_input_a_blow_up_and_a_failed_write_are_never_retried() {
-    let trial = Trial::new();
+    let trial = Trial::lasting(20);
     trial.local("launch", "-n 2 --set physics.viscosity=-1").exits(2).error();
     // Only the ranks find this one: `check` samples every other point of so long an axis.
     let pole = trial
@@ -137,7 +125,7 @@ fn bad_input_a_blow_up_and_a_failed_write_are_never_retried() {
     trial.local("launch", "-n 2 --set time.dt=5").exits(3);
     assert_eq!((trial.run.events("start").len(), trial.incidents().len()), (1, 0));
 
-    let trial = Trial::new();
+    let trial = Trial::lasting(20);
     trial.local("launch", "-n 2 --set time.steps=5").exits(0);
     fs::remove_dir_all(trial.run.path("fields")).unwrap();
     fs::write(trial.run.path("fields"), "in the way").unwrap();

@@ -45,14 +45,18 @@ impl Episode {
             let remedies = run.events_since(events, "remedy").len();
             // With `alltoall` mended after one restart, the soak goes on using it for a while.
             let is_over = kind == Kind::AlltoallHangs && remedies > 0;
-            if (is_over || struck.elapsed() > LONGEST_FAULT) && kind != Kind::HangInFinalize && !is_lifted {
+            if (is_over || struck.elapsed() > LONGEST_FAULT)
+                && kind != Kind::HangInFinalize
+                && !is_lifted
+            {
                 rig.lift();
                 is_lifted = true;
             }
             if let Some(start) = run.events_since(events, "start").get(starts) {
                 let from = start["step"].as_u64().unwrap();
                 steps_lost += reached.saturating_sub(from);
-                (starts, resumed, reached, goal) = (starts + 1, Some(seconds), from, from + SETTLING_STEPS);
+                (starts, resumed, reached, goal) =
+                    (starts + 1, Some(seconds), from, from + SETTLING_STEPS);
                 return false;
             }
             reached = reached.max(step);

@@ -37,7 +37,9 @@ impl Truth {
             return if matches!(self, Self::Harmless) { Grade::Right } else { Grade::Undecided };
         };
         let blamed = incident["suspect_hosts"].as_array().unwrap();
-        let are_among = |hosts: &[String]| blamed.iter().all(|one| json!(hosts).as_array().unwrap().contains(one));
+        let are_among = |hosts: &[String]| {
+            blamed.iter().all(|one| json!(hosts).as_array().unwrap().contains(one))
+        };
         match self {
             Self::Harmless => Grade::Wrong,
             Self::Culprit(culprit) if incident["culprit"] == *culprit => Grade::Right,

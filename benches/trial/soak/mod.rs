@@ -76,7 +76,12 @@ fn undisturbed(site: &Site, hosts: &TestHosts, steps: u64) -> (RunDirectory, Vec
     (site.directory("undisturbed"), readings)
 }
 
-fn play(run: &Watched, rig: &Rig, plan: &[(u64, Kind)], dice: &mut Dice) -> (Vec<Episode>, Vec<Reading>) {
+fn play(
+    run: &Watched,
+    rig: &Rig,
+    plan: &[(u64, Kind)],
+    dice: &mut Dice,
+) -> (Vec<Episode>, Vec<Reading>) {
     let (mut episodes, mut readings) = (Vec::new(), Vec::new());
     for (step, kind) in plan {
         if !run.wait(|| run.step() >= SETTLING_STEPS.max(*step)) {
@@ -110,7 +115,11 @@ fn claim_no_growth(report: &mut Report, run: &str, readings: &[Reading]) {
         });
         let holds = late.open_files <= early.open_files
             && (1..=early.private_bytes + MEMORY_NOISE).contains(&late.private_bytes);
-        report.claim(format!("{run}, {who} does not grow"), format!("{before}, then {after}"), holds);
+        report.claim(
+            format!("{run}, {who} does not grow"),
+            format!("{before}, then {after}"),
+            holds,
+        );
     }
 }
 
@@ -121,7 +130,11 @@ fn claim_outputs(report: &mut Report, run: &RunDirectory, reference: &RunDirecto
     for table in TABLES {
         let rows = run.column(table, "step");
         let is_whole = rows.iter().map(|step| *step as u64).eq(0..=steps);
-        report.claim(format!("`{table}` has each step once"), format!("{} rows", rows.len()), is_whole);
+        report.claim(
+            format!("`{table}` has each step once"),
+            format!("{} rows", rows.len()),
+            is_whole,
+        );
     }
     let due = (0..steps).step_by(SNAPSHOT_STEPS as usize).chain([steps]);
     let snapshots = run.snapshot_steps();
@@ -138,7 +151,8 @@ pub fn run(site: &Site, options: &Options) -> Report {
     let scratch = tempfile::tempdir().unwrap();
     let shim = Shim::new(scratch.path());
     let watched = Watched::start(site, "soak", &hosts, shim.environment());
-    let (episodes, readings) = play(&watched, &Rig { hosts: &hosts, shim: &shim }, &plan, &mut dice);
+    let (episodes, readings) =
+        play(&watched, &Rig { hosts: &hosts, shim: &shim }, &plan, &mut dice);
     let (outcome, run) = (watched.end(), site.directory("soak"));
 
     episode::tabulate(&mut report, &episodes);

@@ -38,7 +38,12 @@ pub struct Reading {
 }
 
 impl Watched {
-    pub fn start(site: &Site, name: &str, hosts: &TestHosts, variables: Vec<(&str, String)>) -> Self {
+    pub fn start(
+        site: &Site,
+        name: &str,
+        hosts: &TestHosts,
+        variables: Vec<(&str, String)>,
+    ) -> Self {
         site.remove(name);
         let (root, mut command) = (site.folder.join(name), hosts.command(&site.virvel));
         command.arg("launch").arg(site.folder.join(CASE)).arg("--out").arg(&root).envs(variables);
@@ -96,7 +101,8 @@ impl Watched {
 
     /// Rank by rank.
     pub fn hosts_in_use(&self) -> Vec<String> {
-        serde_json::from_value(self.events_since(0, "start").pop().unwrap()["hosts"].take()).unwrap()
+        serde_json::from_value(self.events_since(0, "start").pop().unwrap()["hosts"].take())
+            .unwrap()
     }
 
     pub fn pid_of(&self, rank: usize) -> Option<u32> {

@@ -84,6 +84,14 @@ fn lsf_gives_its_hosts_in_a_variable_or_a_file() {
 }
 
 #[test]
+fn threads_share_out_the_slots_of_lsf_but_not_those_of_slurm() {
+    let hosts = crate::launch::hosts::parse_list("a:8,b:7,c:1").unwrap();
+    let job = |scheduler| Job { scheduler, id: "7".into(), hosts: hosts.clone() };
+    assert_eq!(spelled(&job(Scheduler::Lsf).hosts_for(4)), "a:2 b:1 c:1");
+    assert_eq!(spelled(&job(Scheduler::Slurm).hosts_for(4)), "a:8 b:7 c:1");
+}
+
+#[test]
 fn squeue_tells_the_time_left() {
     for (answer, seconds) in [
         ("9:05", Some(545)),

@@ -33,6 +33,7 @@ impl Shim {
     }
 
     /// Replaces the faults under ranks that are running. Those that strike once may strike again.
+    #[allow(dead_code, reason = "the trial's soak uses it")]
     pub fn change(&self, faults: impl FnOnce(Self) -> Self) {
         let none = Self { directory: self.directory.clone(), settings: String::new() };
         none.publish();

@@ -1,0 +1,102 @@
+//! Takes hosts back, so that the passing faults of a long job do not leave it with a single one.
+//!
+//! It happens only at a restart that is due anyway, and only while ranks are missing.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::supervisor::Supervisor;
+use super::watch::Watched;
+use crate::error::Result;
+use crate::output::Log;
+
+/// A host stays out for this many stall timeouts, and twice as long after each setback.
+const FIRST_ABSENCE: u32 = 4;
+const MOST_DOUBLINGS: u32 = 16;
+
+#[derive(Default)]
+pub struct Absences {
+    /// Since when each host has been out, and how often it has failed to come back.
+    hosts: BTreeMap<String, (Instant, u32)>,
+    /// The one that was given a chance at the last restart.
+    tried: Option<String>,
+}
+
+impl Absences {
+    /// Called at each restart. Gives the host whose turn has been due the longest.
+    fn next_to_try(&mut self, out: &[String], now: Instant, stall: Duration) -> Option<String> {
+        self.hosts.retain(|host, _| out.contains(host));
+        if let Some((_, setbacks)) = self.tried.take().and_then(|host| self.hosts.get_mut(&host)) {
+            *setbacks += 1;
+        }
+        let turns = out.iter().map(|host| {
+            let (since, setbacks) = *self.hosts.entry(host.clone()).or_insert((now, 0));
+            let absence = stall.saturating_mul(FIRST_ABSENCE << setbacks.min(MOST_DOUBLINGS));
+            (now.duration_since(since).checked_sub(absence), host)
+        });
+        turns.filter(|(overdue, _)| overdue.is_some()).max().map(|(_, host)| host.clone())
+    }
+
+    /// It counts as a setback if the host is out at the next restart: still, or again.
+    fn note_try(&mut self, host: &str, now: Instant) {
+        self.hosts.entry(host.into()).and_modify(|(since, _)| *since = now);
+        self.tried = Some(host.into());
+    }
+}
+
+impl Supervisor {
+    /// Says what it has done, if a host has come back.
+    pub fn take_a_host_back(&mut self, watched: &Watched) -> Result<Option<String>> {
+        let (now, stall) = (Instant::now(), self.deadlines().stall());
+        let candidate = self.absences.next_to_try(&self.pool.excluded, now, stall);
+        let Some(host) = candidate.filter(|_| self.pool.is_short() && self.wish(false).is_none())
+        else {
+            return Ok(None);
+        };
+        self.absences.note_try(&host, now);
+        Log::to(&self.lease).line(format!("launch: probing {host}, which was left out"));
+        let placement = self.pool.placement();
+        let prober = self.prober("comeback", &placement, self.start_limit(watched));
+        if !prober.is_sound_beside(&host, &placement)? {
+            return Ok(None);
+        }
+        self.pool.excluded.retain(|other| *other != host);
+        Ok(Some(format!("taking {host} back, which makes {} ranks", self.pool.placement().ranks)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The hosts tried at restarts, each at some second and with some hosts out.
+    fn tried(restarts: impl IntoIterator<Item = (u64, &'static str)>) -> Vec<String> {
+        let (mut absences, start) = (Absences::default(), Instant::now());
+        let restart = |(second, out): (u64, &str)| {
+            let (out, now) = (
+                Vec::from_iter(out.chars().map(String::from)),
+                start + Duration::from_secs(second),
+            );
+            let host = absences.next_to_try(&out, now, Duration::from_secs(1))?;
+            absences.note_try(&host, now);
+            Some(format!("{host}{second}"))
+        };
+        restarts.into_iter().filter_map(restart).collect()
+    }
+
+    #[test]
+    fn a_host_that_stays_bad_is_tried_ever_more_seldom() {
+        assert_eq!(tried((0..100).map(|second| (second, "a"))), ["a4", "a12", "a28", "a60"]);
+    }
+
+    #[test]
+    fn a_host_that_lasts_through_an_attempt_starts_afresh() {
+        let restarts = [(0, "a"), (4, "a"), (12, "a"), (13, ""), (14, "a"), (18, "a")];
+        assert_eq!(tried(restarts), ["a4", "a12", "a18"]);
+    }
+
+    #[test]
+    fn a_dead_host_does_not_keep_another_from_its_turn() {
+        assert_eq!(tried([(0, "a"), (1, "ab"), (50, "ab"), (100, "ab")]), ["a50", "b100"]);
+    }
+}
