@@ -24,6 +24,20 @@ impl Usage {
     }
 
     /// Figure by figure.
+    pub fn median(all: &[Self]) -> Self {
+        let median = |figure: fn(&Self) -> u64| {
+            let mut values: Vec<_> = all.iter().map(figure).collect();
+            values.sort_unstable();
+            values.get(values.len() / 2).copied().unwrap_or(0)
+        };
+        Self {
+            bytes: median(|usage| usage.bytes),
+            private_bytes: median(|usage| usage.private_bytes),
+            open_files: median(|usage| usage.open_files),
+        }
+    }
+
+    /// Figure by figure.
     pub fn combine(all: impl IntoIterator<Item = Self>, how: fn(u64, u64) -> u64) -> Self {
         let two = |one: Self, other: Self| Self {
             bytes: how(one.bytes, other.bytes),

@@ -17,6 +17,9 @@ const POLLS_BEFORE_YIELDING: u64 = 16;
 const LOST_CORE: Duration = Duration::from_millis(1);
 const CROWDED_SPELL: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_micros(20);
+/// Short naps still cost much of a core, which a wait as long as this had better leave to others.
+const LONG_WAIT: Duration = Duration::from_millis(250);
+const LONG_NAP: Duration = Duration::from_micros(800);
 
 /// Owns an array and checks, as it runs, that no part of it is both in transit and in use.
 /// `Label` tells the owner which transfer has finished.
@@ -103,7 +106,8 @@ impl<Label> Mailbox<Label> {
     }
 
     fn poll_until_some_finish(&mut self) -> Vec<Label> {
-        let (mut polls, mut last_poll) = (0, Instant::now());
+        let began = Instant::now();
+        let (mut polls, mut last_poll) = (0, began);
         loop {
             let labels = self.poll();
             if !labels.is_empty() {
@@ -111,20 +115,20 @@ impl<Label> Mailbox<Label> {
             }
             polls += 1;
             if polls > POLLS_BEFORE_YIELDING {
-                self.give_way(&mut last_poll);
+                self.give_way(began, &mut last_poll);
             }
         }
     }
 
     /// The rank that is awaited may need this very core. Yielding is free where it does not, but
     /// the scheduler may ignore it; so a rank that has lately lost its core naps instead.
-    fn give_way(&self, last_poll: &mut Instant) {
+    fn give_way(&self, began: Instant, last_poll: &mut Instant) {
         let (now, crowded_until) = (Instant::now(), &self.comm.0.crowded_until);
         if now - std::mem::replace(last_poll, now) > LOST_CORE {
             crowded_until.set(Some(now + CROWDED_SPELL));
         }
         if crowded_until.get().is_some_and(|end| now < end) {
-            thread::sleep(NAP)
+            thread::sleep(if now - began > LONG_WAIT { LONG_NAP } else { NAP })
         } else {
             thread::yield_now()
         }

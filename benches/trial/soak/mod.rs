@@ -87,12 +87,15 @@ fn play(
         if !run.wait(|| run.step() >= SETTLING_STEPS.max(*step)) {
             break;
         }
-        readings.push(run.reading());
-        let (step, hosts) = (run.step(), run.hosts_in_use().len());
+        let (reading, step) = (run.reading(), run.step());
+        let [launch, rank] =
+            [reading.launch, reading.rank].map(|one| one.private_bytes as f64 / 1e6);
+        eprintln!("step {step}: {} ranks of {rank:.2} MB, launch {launch:.2} MB", reading.ranks);
+        readings.push(reading);
         let episode = Episode::play(*kind, rig, run, dice);
         let verdicts = episode.incidents.iter().map(|one| format!(" {}", one["verdict"]));
         eprintln!(
-            "step {step}, {hosts} hosts: {}: {:?}, resumed after {:.1} s{}",
+            "  {}: {:?}, resumed after {:.1} s{}",
             kind.name(),
             episode.grade,
             episode.resumed.unwrap_or(0.0),
@@ -103,13 +106,16 @@ fn play(
     (episodes, readings)
 }
 
-/// Compares the most in the first third of the readings with the most in the last.
+/// Compares the median of the first third of the readings with that of the last.
 fn claim_no_growth(report: &mut Report, run: &str, readings: &[Reading]) {
-    let third = readings.len().div_ceil(3);
-    let of_launch: fn(&Reading) -> Usage = |reading| reading.launch;
-    for (who, usage) in [("`launch`", of_launch), ("a rank", |reading| reading.rank)] {
-        let [early, late] = [&readings[..third], &readings[readings.len() - third..]]
-            .map(|part| Usage::combine(part.iter().map(usage), u64::max));
+    // What a rank holds depends on how many there are.
+    let among = |ranks| readings.iter().filter(move |one| one.ranks == ranks).map(|one| one.rank);
+    let usual = readings.iter().map(|one| one.ranks).max_by_key(|ranks| among(*ranks).count());
+    let of_ranks = Vec::from_iter(among(usual.unwrap_or(0)));
+    let of_launch = Vec::from_iter(readings.iter().map(|one| one.launch));
+    for (who, all) in [("`launch`", of_launch), ("a rank", of_ranks)] {
+        let third = all.len().div_ceil(3);
+        let [early, late] = [&all[..third], &all[all.len() - third..]].map(Usage::median);
         let [before, after] = [early, late].map(|usage| {
             format!("{:.2} MB and {} files", usage.private_bytes as f64 / 1e6, usage.open_files)
         });

@@ -35,6 +35,7 @@ pub struct Watched {
 pub struct Reading {
     pub launch: Usage,
     pub rank: Usage,
+    pub ranks: usize,
 }
 
 impl Watched {
@@ -119,6 +120,7 @@ impl Watched {
         };
         let looks: Vec<_> = (0..5).map(look).collect();
         let least = |index: usize| Usage::combine(looks.iter().map(|look| look[index]), u64::min);
-        Reading { launch: least(0), rank: Usage::combine((1..pids.len()).map(least), u64::max) }
+        let rank = Usage::combine((1..pids.len()).map(least), u64::max);
+        Reading { launch: least(0), rank, ranks: pids.len() - 1 }
     }
 }
