@@ -86,7 +86,7 @@ pub fn run(site: &Site) -> Report {
     report.claim("No run has an incident or changes its strategy", troubled, troubled == 0);
     let buoyancy = reference.series("buoyancy_squared").pop().unwrap();
     report.claim(
-        "The steps pass the release: <b b> is not 0",
+        "The steps pass the release: `buoyancy_squared` is not 0",
         format!("{buoyancy:.1e}"),
         buoyancy > 0.0,
     );

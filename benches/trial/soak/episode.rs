@@ -69,6 +69,8 @@ impl Episode {
             _ => !is_harmless && incidents.is_empty(),
         };
         let (grade, noticed) = (truth.grade(incidents.first()), noticed.filter(|_| starts > 0));
+        let verdicts: String = incidents.iter().map(|one| format!(" {}", one["verdict"])).collect();
+        eprintln!("  {}: {grade:?} after {:.1?}{verdicts}", kind.name(), struck.elapsed());
         Self { kind, grade, incidents, missed, noticed, resumed, steps_lost }
     }
 }

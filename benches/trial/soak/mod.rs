@@ -22,6 +22,7 @@ use crate::usage::Usage;
 const CASE: &str = "soak.toml";
 const STALL_TIMEOUT: Duration = Duration::from_secs(2);
 const SNAPSHOT_STEPS: u64 = 100;
+const MOST_EXTRA_KILLS: usize = 8;
 const TABLES: [&str; 3] = ["series.csv", "wake.csv", "probes.csv"];
 
 /// Over 10,000 steps, that is a leak of 100 bytes a step.
@@ -92,16 +93,14 @@ fn play(
             [reading.launch, reading.rank].map(|one| one.private_bytes as f64 / 1e6);
         eprintln!("step {step}: {} ranks of {rank:.2} MB, launch {launch:.2} MB", reading.ranks);
         readings.push(reading);
-        let episode = Episode::play(*kind, rig, run, dice);
-        let verdicts = episode.incidents.iter().map(|one| format!(" {}", one["verdict"]));
-        eprintln!(
-            "  {}: {:?}, resumed after {:.1} s{}",
-            kind.name(),
-            episode.grade,
-            episode.resumed.unwrap_or(0.0),
-            verdicts.collect::<String>()
-        );
-        episodes.push(episode);
+        episodes.push(Episode::play(*kind, rig, run, dice));
+        // Hosts come back only at a restart, after some time out. The next fault may need three.
+        let is_short = |_: &_| run.wait(|| true) && run.hosts_in_use().len() < 3;
+        for extra in
+            [Kind::Suspension, Kind::Kill].repeat(MOST_EXTRA_KILLS).into_iter().take_while(is_short)
+        {
+            episodes.push(Episode::play(extra, rig, run, dice));
+        }
     }
     (episodes, readings)
 }
@@ -163,7 +162,9 @@ pub fn run(site: &Site, options: &Options) -> Report {
 
     episode::tabulate(&mut report, &episodes);
     let struck = episodes.iter().filter(|episode| !episode.missed).count();
-    report.claim(format!("All {} faults strike", plan.len()), struck, struck == plan.len());
+    let claim =
+        format!("All {} faults strike, and {} extra", plan.len(), episodes.len() - readings.len());
+    report.claim(claim, struck, readings.len() == plan.len() && struck == episodes.len());
     let (step, attempts) = (run.last_step(), run.events("remedy").len() + 1);
     let found = format!("step {step} in {attempts} attempts, {}", run.summary()["status"]);
     report.claim("One `launch` finishes the run", found, outcome.code == Some(0));
