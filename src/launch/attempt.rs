@@ -38,7 +38,12 @@ impl Supervisor {
         if before_ending.is_some() {
             Log::to(&self.lease).line("launch: the launcher has not ended by itself; ending it");
         }
-        drop(job);
+        // After a rescue all is saved, and the launcher has had its time to clean up.
+        if notes.has::<Closed>() {
+            job.end_quickly()
+        } else {
+            drop(job)
+        }
         // Ranks that cannot write may have left no note, so this one code is taken on trust.
         let cannot_write = Kind::Io.exit_code();
         if watched.exit_status.and_then(|status| status.code()) == Some(cannot_write.into()) {
