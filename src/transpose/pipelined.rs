@@ -42,6 +42,12 @@ enum Leg {
     OutboundReceive,
 }
 
+/// How many planes travel together, unless the whole region fits in one message of `most` blocks.
+fn band(region: &Region, fields: usize, most: usize) -> Option<usize> {
+    (region.fields(fields).len() > most)
+        .then(|| (most / region.tiles[0].len()).clamp(1, region.planes.div_ceil(FEWEST_BANDS)))
+}
+
 /// Cuts a region into messages, in the order of their tiles.
 fn cut(region: &Region, fields: usize, most: usize, peer: usize, leg: Leg) -> Vec<Chunk> {
     let mut chunks = Vec::new();
@@ -51,10 +57,7 @@ fn cut(region: &Region, fields: usize, most: usize, peer: usize, leg: Leg) -> Ve
             chunks.push(Chunk { peer, leg, blocks, planes: planes.clone(), groups });
         }
     };
-    if region.fields(fields).len() <= most {
-        add(region.fields(fields), 0..region.planes, region.groups());
-    } else {
-        let band = (most / region.tiles[0].len()).clamp(1, region.planes.div_ceil(FEWEST_BANDS));
+    if let Some(band) = band(region, fields, most) {
         for tile in 0..TILES {
             for first in (0..region.planes).step_by(band) {
                 let (planes, groups) =
@@ -64,14 +67,21 @@ fn cut(region: &Region, fields: usize, most: usize, peer: usize, leg: Leg) -> Ve
                 }
             }
         }
+    } else {
+        add(region.fields(fields), 0..region.planes, region.groups());
     }
     chunks
 }
 
 /// How many messages carry `fields` fields between one rank's planes and another's groups.
 pub fn message_count(layout: &Layout, owners: [usize; 2], fields: usize, window: Window) -> usize {
-    let most = window.chunk_size / Block::BYTES;
-    cut(&Region::new(0, layout, owners), fields, most, 0, Leg::default()).len()
+    let (region, most) = (Region::new(0, layout, owners), window.chunk_size / Block::BYTES);
+    let Some(band) = band(&region, fields, most) else {
+        return usize::from(!region.fields(fields).is_empty());
+    };
+    // A band of several planes fits in a message, and a single plane may need many.
+    let each_band: usize = region.tiles.iter().map(|tile| tile.len().div_ceil(most)).sum();
+    fields * region.planes.div_ceil(band) * each_band
 }
 
 /// One round trip, from columns to planes and back.
@@ -249,5 +259,22 @@ impl<'a> Pipeline<'a> {
             Leg::OutboundSend | Leg::OutboundReceive => {}
         }
         self.to_look_at.push(chunk.peer);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Dice;
+
+    #[test]
+    fn messages_are_counted_as_they_are_cut() {
+        for mut dice in Dice::seeded(500) {
+            let (layout, fields, most) = (dice.layout(60, 9), dice.within(0..=4), dice.within(1..=300));
+            let owners = [(); 2].map(|()| dice.within(0..=layout.ranks - 1));
+            let chunks = cut(&Region::new(0, &layout, owners), fields, most, 0, Leg::default());
+            let window = Window::new(Some(most * Block::BYTES), None);
+            assert_eq!(message_count(&layout, owners, fields, window), chunks.len());
+        }
     }
 }
