@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 use super::supervisor::Supervisor;
 use super::watch::Watched;
+use crate::diagnose::Evidence;
 use crate::error::Result;
 use crate::output::Log;
+use crate::watchdog::Survey;
 
 /// A host stays out for this many stall timeouts, and twice as long after each setback.
 const FIRST_ABSENCE: u32 = 4;
@@ -20,14 +22,24 @@ pub struct Absences {
     hosts: BTreeMap<String, (Instant, u32)>,
     /// The one that was given a chance at the last restart.
     tried: Option<String>,
+    /// Whether it came back then, so that a new absence starts if it is out now.
+    came_back: bool,
+    /// What a byte took on a sound link, when there were last enough hosts to tell.
+    usual_seconds_per_byte: Option<f64>,
 }
 
 impl Absences {
     /// Called at each restart. Gives the host whose turn has been due the longest.
     fn next_to_try(&mut self, out: &[String], now: Instant, stall: Duration) -> Option<String> {
         self.hosts.retain(|host, _| out.contains(host));
-        if let Some((_, setbacks)) = self.tried.take().and_then(|host| self.hosts.get_mut(&host)) {
+        let came_back = std::mem::take(&mut self.came_back);
+        if let Some((since, setbacks)) =
+            self.tried.take().and_then(|host| self.hosts.get_mut(&host))
+        {
             *setbacks += 1;
+            if came_back {
+                *since = now;
+            }
         }
         let turns = out.iter().map(|host| {
             let (since, setbacks) = *self.hosts.entry(host.clone()).or_insert((now, 0));
@@ -35,6 +47,15 @@ impl Absences {
             (now.duration_since(since).checked_sub(absence), host)
         });
         turns.filter(|(overdue, _)| overdue.is_some()).max().map(|(_, host)| host.clone())
+    }
+
+    pub fn note_links(&mut self, evidence: &Evidence) {
+        let of_ranks = evidence.alarm.iter().flat_map(|alarm| &alarm.survey);
+        let surveys = of_ranks.chain(evidence.probe.iter().flat_map(|probe| &probe.survey));
+        let usual = surveys
+            .filter(|survey| survey.links.len() > 1)
+            .find_map(Survey::usual_seconds_per_byte);
+        self.usual_seconds_per_byte = usual.or(self.usual_seconds_per_byte);
     }
 
     /// It counts as a setback if the host is out at the next restart: still, or again.
@@ -57,9 +78,12 @@ impl Supervisor {
         Log::to(&self.lease).line(format!("launch: probing {host}, which was left out"));
         let placement = self.pool.placement();
         let prober = self.prober("comeback", &placement, self.start_limit(watched));
-        if !prober.is_sound_beside(&host, &placement)? {
+        let survey = prober.survey_beside(&host, &placement)?;
+        if !survey.is_some_and(|survey| survey.clears(&host, self.absences.usual_seconds_per_byte))
+        {
             return Ok(None);
         }
+        self.absences.came_back = true;
         self.pool.excluded.retain(|other| *other != host);
         Ok(Some(format!("taking {host} back, which makes {} ranks", self.pool.placement().ranks)))
     }
@@ -93,6 +117,18 @@ mod tests {
     fn a_host_that_lasts_through_an_attempt_starts_afresh() {
         let restarts = [(0, "a"), (4, "a"), (12, "a"), (13, ""), (14, "a"), (18, "a")];
         assert_eq!(tried(restarts), ["a4", "a12", "a18"]);
+    }
+
+    #[test]
+    fn a_host_that_came_back_and_fails_much_later_stays_out_again() {
+        let (mut absences, start, out) = (Absences::default(), Instant::now(), ["a".to_owned()]);
+        let at = |second| start + Duration::from_secs(second);
+        absences.next_to_try(&out, start, Duration::from_secs(1));
+        absences.note_try("a", at(4));
+        absences.came_back = true;
+        let is_due =
+            |second| absences.next_to_try(&out, at(second), Duration::from_secs(1)).is_some();
+        assert_eq!([1000, 1007, 1008].map(is_due), [false, false, true]);
     }
 
     #[test]

@@ -119,17 +119,10 @@ impl Prober<'_> {
         })
     }
 
-    /// Whether `host` joins those in use, with no link of its own dead or slow.
-    pub fn is_sound_beside(&self, host: &str, used: &Placement) -> Result<bool> {
+    /// None unless `host` joins those in use.
+    pub fn survey_beside(&self, host: &str, used: &Placement) -> Result<Option<Survey>> {
         let names = [used.names(), vec![host.into()]].concat();
-        let survey = self.finish(self.start(Placement::one_rank_on_each(&names))?);
-        Ok(survey.is_some_and(|survey| {
-            survey
-                .bad_links()
-                .iter()
-                .flat_map(|link| link.ends)
-                .all(|end| survey.hosts[end] != host)
-        }))
+        Ok(self.finish(self.start(Placement::one_rank_on_each(&names))?))
     }
 
     fn start(&self, placement: Placement) -> Result<Launch> {

@@ -111,6 +111,7 @@ impl Supervisor {
                     ),
                 );
             };
+            self.absences.note_links(&evidence);
             match self.take_a_host_back(&watched)? {
                 Some(comeback) => self.announce(&format!("{remedy}; {comeback}"))?,
                 None => self.announce(&remedy)?,

@@ -270,7 +270,8 @@ mod tests {
     #[test]
     fn messages_are_counted_as_they_are_cut() {
         for mut dice in Dice::seeded(500) {
-            let (layout, fields, most) = (dice.layout(60, 9), dice.within(0..=4), dice.within(1..=300));
+            let (layout, fields, most) =
+                (dice.layout(60, 9), dice.within(0..=4), dice.within(1..=300));
             let owners = [(); 2].map(|()| dice.within(0..=layout.ranks - 1));
             let chunks = cut(&Region::new(0, &layout, owners), fields, most, 0, Leg::default());
             let window = Window::new(Some(most * Block::BYTES), None);

@@ -57,7 +57,7 @@ impl Window {
     /// larger, since large messages are what hangs.
     pub const OTHERS: [Self; 2] = [
         Self { chunk_size: 32 << 10, in_flight: 128 },
-        Self { chunk_size: 256 << 10, in_flight: 4 },
+        Self { chunk_size: 256 << 10, in_flight: 2 },
     ];
 
     pub fn new(chunk_size: Option<usize>, in_flight: Option<usize>) -> Self {

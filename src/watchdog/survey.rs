@@ -55,7 +55,20 @@ impl Survey {
     }
 
     pub fn bad_links(&self) -> Vec<Link> {
-        let limit = SLOW_FACTOR * self.usual_seconds_per_byte().unwrap_or(f64::INFINITY);
+        self.bad_links_beside(self.usual_seconds_per_byte())
+    }
+
+    /// Whether no link of `host` is dead or slow. A lone link is judged by an `earlier` usual time.
+    pub fn clears(&self, host: &str, earlier: Option<f64>) -> bool {
+        let usual = earlier.filter(|_| self.links.len() == 1).or(self.usual_seconds_per_byte());
+        self.bad_links_beside(usual)
+            .iter()
+            .flat_map(|link| link.ends)
+            .all(|end| self.hosts[end] != host)
+    }
+
+    fn bad_links_beside(&self, usual_seconds_per_byte: Option<f64>) -> Vec<Link> {
+        let limit = SLOW_FACTOR * usual_seconds_per_byte.unwrap_or(f64::INFINITY);
         let is_slow = |link: &Link| {
             link.timing.is_some_and(|timing| timing.seconds > NOISE_SECONDS)
                 && link.seconds_per_byte() > Some(limit)
@@ -125,6 +138,15 @@ mod tests {
             let found = faults(count, |ends| if ends.contains(&1) { TRICKLE } else { SOUND });
             assert_eq!(found, Faults { hosts: vec![1], ..Faults::default() });
         }
+    }
+
+    #[test]
+    fn a_lone_link_is_compared_with_earlier_ones() {
+        let clears = |timing| {
+            let links = vec![Link { ends: [0, 1], timing }];
+            Survey { hosts: vec!["a".into(), "b".into()], links }.clears("b", Some(1e-9))
+        };
+        assert_eq!([SOUND, TRICKLE, STUCK].map(clears), [true, false, false]);
     }
 
     #[test]

@@ -112,6 +112,13 @@ fn a_hang_in_finalize_costs_no_restart() {
 }
 
 #[test]
+fn a_hang_in_a_snapshot_blames_no_rank_on_a_single_host() {
+    let trial = Trial::lasting(5);
+    trial.finishes(trial.launch_with(&trial.shim().hang_in_write_once(1), "-n 2"));
+    assert_eq!(trial.only_incident()["culprit"], "file-output");
+}
+
+#[test]
 fn bad_input_a_blow_up_and_a_failed_write_are_never_retried() {
     let trial = Trial::lasting(20);
     trial.local("launch", "-n 2 --set physics.viscosity=-1").exits(2).error();

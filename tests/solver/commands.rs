@@ -39,6 +39,8 @@ fn check_plans_a_grid_that_no_host_could_hold_and_starts_no_mpi() {
     assert_eq!(plan["snapshot_bytes"], 24.0 * 16384_f64.powi(3));
     let bytes_per_point = plan["memory_bytes"].as_f64().unwrap() / 16384_f64.powi(3);
     assert!((24.0..80.0).contains(&bytes_per_point), "{bytes_per_point}");
+    // Nor does it list the billions of messages that it counts.
+    scratch.virvel("check case.toml -n 2 --chunk-size 1KiB").exits(0);
 }
 
 #[test]

@@ -19,6 +19,8 @@ const LONGEST_FAULT: Duration = Duration::from_secs(60);
 
 pub struct Episode {
     pub kind: Kind,
+    /// Not of the plan, and so left out of the table.
+    pub is_extra: bool,
     pub grade: Grade,
     pub incidents: Vec<Value>,
     /// Harmful, and yet the run went on.
@@ -71,7 +73,7 @@ impl Episode {
         let (grade, noticed) = (truth.grade(incidents.first()), noticed.filter(|_| starts > 0));
         let verdicts: String = incidents.iter().map(|one| format!(" {}", one["verdict"])).collect();
         eprintln!("  {}: {grade:?} after {:.1?}{verdicts}", kind.name(), struck.elapsed());
-        Self { kind, grade, incidents, missed, noticed, resumed, steps_lost }
+        Self { kind, is_extra: false, grade, incidents, missed, noticed, resumed, steps_lost }
     }
 }
 
@@ -100,12 +102,13 @@ fn row(name: &str, episodes: &[&Episode]) -> String {
 }
 
 pub fn tabulate(report: &mut Report, episodes: &[Episode]) {
+    let episodes = Vec::from_iter(episodes.iter().filter(|episode| !episode.is_extra));
     let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-    episodes.iter().for_each(|episode| by_kind.entry(episode.kind).or_default().push(episode));
+    episodes.iter().for_each(|episode| by_kind.entry(episode.kind).or_default().push(*episode));
     let rows = by_kind.iter().map(|(kind, episodes)| row(&kind.name(), episodes));
     report.table(
         "Fault | Times | Incidents | Noticed after, s: median (most) | Resumed after, s \
          | Steps lost | Right verdicts | Undecided | Wrong",
-        rows.chain([row("All", &Vec::from_iter(episodes))]),
+        rows.chain([row("All", &episodes)]),
     );
 }

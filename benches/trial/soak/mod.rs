@@ -8,7 +8,7 @@ mod watched;
 use std::time::Duration;
 
 use episode::{Episode, SETTLING_STEPS};
-use faults::Rig;
+use faults::{Grade, Rig};
 use plan::{Dice, Kind};
 use watched::{Reading, Watched};
 
@@ -99,7 +99,7 @@ fn play(
         for extra in
             [Kind::Suspension, Kind::Kill].repeat(MOST_EXTRA_KILLS).into_iter().take_while(is_short)
         {
-            episodes.push(Episode::play(extra, rig, run, dice));
+            episodes.push(Episode { is_extra: true, ..Episode::play(extra, rig, run, dice) });
         }
     }
     (episodes, readings)
@@ -161,6 +161,8 @@ pub fn run(site: &Site, options: &Options) -> Report {
     let (outcome, run) = (watched.end(), site.directory("soak"));
 
     episode::tabulate(&mut report, &episodes);
+    let wrong = episodes.iter().filter(|episode| episode.grade == Grade::Wrong).count();
+    report.claim("No verdict is wrong, and no harmless fault raises an alarm", wrong, wrong == 0);
     let struck = episodes.iter().filter(|episode| !episode.missed).count();
     let claim =
         format!("All {} faults strike, and {} extra", plan.len(), episodes.len() - readings.len());

@@ -172,8 +172,6 @@ impl TestHosts {
             // Every host believes that it has all the cores to itself.
             ("OMPI_MCA_hwloc_base_binding_policy", "none".into()),
             ("OMPI_MCA_mpi_yield_when_idle", "1".into()),
-            // Open MPI 4 otherwise sleeps for seconds after a rank's exit code other than 0.
-            ("OMPI_MCA_odls_base_sigkill_timeout", "0".into()),
             // The same for Open MPI 5.
             ("PRTE_MCA_plm_ssh_agent", agent.clone().into()),
             ("PRTE_MCA_prte_if_include", subnet.into()),
