@@ -45,7 +45,7 @@ fn auto_times_windows_once_for_each_shape_of_job() {
     let chosen =
         |log: &str| log.lines().find(|line| line.starts_with("transpose  ")).unwrap().to_owned();
     let first = run(2, "time.steps=1");
-    assert_mentions(&first, &["chunks of 32.0 KiB", "256.0 KiB, 4 in flight"]);
+    assert_mentions(&first, &["chunks of 32.0 KiB", "256.0 KiB, 2 in flight"]);
     let second = run(2, "time.steps=2");
     assert!(!second.contains("auto timed") && chosen(&second) == chosen(&first), "{second}");
     assert_mentions(&run(3, "time.steps=3"), &["auto timed"]);
