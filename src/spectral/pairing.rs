@@ -5,7 +5,7 @@
 //! within a plane, so a row's rounding never depends on the rank count. The same step turns the
 //! lanes from running along kx to running along z.
 
-use crate::block::{Block, LANES, Lanes};
+use crate::block::{Block, LANES, Lanes, halves, halves_mut};
 use crate::simd::{Kernel, Vector};
 
 /// The heights that one line holds.
@@ -13,16 +13,6 @@ pub const STRIP: usize = 2 * LANES;
 
 const RE: usize = 0;
 const IM: usize = 1;
-
-#[inline(always)]
-fn halves(blocks: &[Block]) -> &[[Lanes; 2]] {
-    bytemuck::must_cast_slice(blocks)
-}
-
-#[inline(always)]
-fn halves_mut(blocks: &mut [Block]) -> &mut [[Lanes; 2]] {
-    bytemuck::must_cast_slice_mut(blocks)
-}
 
 /// From a strip of a sheet to the modes of a line.
 pub struct Pair<'a> {

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use crate::block::{Block, LANES, Lanes};
+use crate::block::{Block, LANES, halves, halves_mut};
 use crate::simd::{Kernel, Vector, prefetch};
 
 const CONTIGUOUS: &str = "rows are contiguous in x";
@@ -25,7 +25,7 @@ impl Kernel for ToRows<'_> {
         for height in self.heights {
             prefetch::<V, _>(self.points.row(*height).to_slice().expect(CONTIGUOUS));
         }
-        let line: &[[Lanes; 2]] = bytemuck::must_cast_slice(self.line);
+        let line = halves(self.line);
         let (whole, tail) = self.positions.as_chunks::<LANES>();
         for (tile_index, heights) in self.heights.chunks(V::WIDTH).enumerate() {
             let (half, z_part) = (tile_index / V::PARTS, tile_index % V::PARTS);
@@ -86,7 +86,7 @@ impl Kernel for FromRows<'_> {
         for height in self.heights {
             prefetch::<V, _>(self.points.row(*height).to_slice().expect(CONTIGUOUS));
         }
-        let line: &mut [[Lanes; 2]] = bytemuck::must_cast_slice_mut(self.line);
+        let line = halves_mut(self.line);
         let (whole, tail) = self.positions.as_chunks::<LANES>();
         for tile_index in 0..2 * V::PARTS {
             let (half, z_part) = (tile_index / V::PARTS, tile_index % V::PARTS);

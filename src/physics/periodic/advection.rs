@@ -14,7 +14,7 @@
 
 use super::lines::{A, C, FLUXES, Lines, PRODUCTS, UV, VW};
 use super::wavenumbers::project;
-use crate::block::{Block, Lanes};
+use crate::block::{Block, Lanes, real_lanes_mut};
 use crate::simd::{Complex, Kernel, Peak, Vector};
 use crate::spectral::{Column, Outlet};
 
@@ -30,8 +30,7 @@ impl Kernel for Multiply<'_> {
     #[inline(always)]
     fn run<V: Vector>(self) -> f64 {
         let length = 2 * self.lines[0].len();
-        let lines =
-            self.lines.map(|line| &mut bytemuck::must_cast_slice_mut::<_, Lanes>(line)[..length]);
+        let lines = self.lines.map(|line| &mut real_lanes_mut(line)[..length]);
         let [per_dx, per_dy, per_dz] = self.per_spacing;
         let (per_dx, per_dy, per_dz) = (V::splat(per_dx), V::splat(per_dy), V::splat(per_dz));
         let mut rate = Peak::new();

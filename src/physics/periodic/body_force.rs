@@ -37,8 +37,7 @@ impl BodyForce {
         transform.visit_planes(Fields { inbound: 0, outbound: 3 }, |plane| {
             for (axis, formula) in formulas.iter().enumerate() {
                 let points = formula.on_plane(&xs, ys[plane.index], &zs);
-                let size = |value: &f64| if value.is_nan() { f64::INFINITY } else { value.abs() };
-                let largest = points.iter().map(size).fold(0.0, f64::max);
+                let largest = points.fold(0.0, |largest: f64, value| largest.max(value.abs()));
                 self.acceleration = self.acceleration.max(largest / grid.spacing(axis));
                 plane.write_points(axis, 1.0 / grid.point_count(), points.view());
             }

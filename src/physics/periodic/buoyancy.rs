@@ -5,7 +5,7 @@
 //! ```
 
 use super::lines::{BUOYANCY_PRODUCTS, D, VB};
-use crate::block::{Block, Lanes};
+use crate::block::{Block, Lanes, real_lanes_mut};
 use crate::simd::{Complex, Kernel, Peak, Vector};
 use crate::spectral::Outlet;
 
@@ -21,8 +21,7 @@ impl Kernel for MultiplyBuoyancy<'_> {
     #[inline(always)]
     fn run<V: Vector>(self) -> f64 {
         let length = 2 * self.lines[0].len();
-        let [u, v, w, b, ub, vb, wb] =
-            self.lines.map(|line| &mut bytemuck::must_cast_slice_mut::<_, Lanes>(line)[..length]);
+        let [u, v, w, b, ub, vb, wb] = self.lines.map(|line| &mut real_lanes_mut(line)[..length]);
         let mut largest = Peak::new();
         for at in 0..length {
             for part in 0..V::PARTS {

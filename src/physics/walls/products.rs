@@ -1,6 +1,6 @@
 //! The pointwise arithmetic on one strip of a plane.
 
-use crate::block::{Block, LANES, Lanes};
+use crate::block::{Block, LANES, Lanes, real_lanes_mut};
 use crate::physics::BUOYANCY;
 use crate::simd::{Kernel, Peak, Vector};
 
@@ -34,7 +34,7 @@ impl<const COUNT: usize> Kernel for Multiply<'_, COUNT> {
     fn run<V: Vector>(self) -> Extremes {
         let length = 2 * self.lines[0].len();
         let lines = self.lines.first_chunk_mut::<COUNT>().expect("within the capacity");
-        let lines = lines.each_mut().map(|line| &mut halves_mut(line)[..length]);
+        let lines = lines.each_mut().map(|line| &mut real_lanes_mut(line)[..length]);
         let (per_dx, per_dy) = (V::splat(self.per_spacing[0]), V::splat(self.per_spacing[1]));
         let (per_dz, background) =
             ([self.per_dz.re, self.per_dz.im], [self.background.re, self.background.im]);
@@ -86,7 +86,7 @@ impl Kernel for Damp<'_> {
     #[inline(always)]
     fn run<V: Vector>(self) -> f64 {
         let (field, force): (&[Lanes], _) =
-            (bytemuck::must_cast_slice(self.field), halves_mut(self.force));
+            (bytemuck::must_cast_slice(self.field), real_lanes_mut(self.force));
         let mut losses = [[0.0; LANES]; 2];
         for (half, (vertical, weight)) in
             [(&self.vertical.re, &self.weight.re), (&self.vertical.im, &self.weight.im)]
@@ -106,9 +106,4 @@ impl Kernel for Damp<'_> {
         }
         losses.as_flattened().iter().sum()
     }
-}
-
-#[inline(always)]
-fn halves_mut(blocks: &mut [Block]) -> &mut [Lanes] {
-    bytemuck::must_cast_slice_mut(blocks)
 }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::block::{Block, LANES, Lanes};
+use crate::block::{Block, LANES};
 use crate::simd::{Kernel, Vector};
 
 type Tile = [Block; LANES];
@@ -81,12 +81,11 @@ fn read<V: Vector>(rows: &[&mut [Block]], block: usize, tile: &mut Tile) {
         let (half, row_part, z_part) = (square % 2, square / 2 % V::PARTS, square / 2 / V::PARTS);
         let mut vectors = [V::splat(0.0); LANES];
         for index in 0..V::WIDTH {
-            vectors[index] = V::load(&halves(sources[row_part * V::WIDTH + index])[half], z_part);
+            vectors[index] = V::load(&sources[row_part * V::WIDTH + index].halves()[half], z_part);
         }
         V::transpose(&mut vectors);
         for index in 0..V::WIDTH {
-            vectors[index]
-                .store(&mut halves_mut(&mut tile[z_part * V::WIDTH + index])[half], row_part);
+            vectors[index].store(&mut tile[z_part * V::WIDTH + index].halves_mut()[half], row_part);
         }
     }
 }
@@ -97,23 +96,13 @@ fn write<V: Vector>(tile: &Tile, rows: &mut [&mut [Block]], block: usize) {
         let (half, z_part, row_part) = (square % 2, square / 2 % V::PARTS, square / 2 / V::PARTS);
         let mut vectors = [V::splat(0.0); LANES];
         for index in 0..V::WIDTH {
-            vectors[index] = V::load(&halves(&tile[z_part * V::WIDTH + index])[half], row_part);
+            vectors[index] = V::load(&tile[z_part * V::WIDTH + index].halves()[half], row_part);
         }
         V::transpose(&mut vectors);
         for (index, vector) in vectors[..V::WIDTH].iter().enumerate() {
             if let Some(row) = rows.get_mut(row_part * V::WIDTH + index) {
-                vector.store(&mut halves_mut(&mut row[block])[half], z_part);
+                vector.store(&mut row[block].halves_mut()[half], z_part);
             }
         }
     }
-}
-
-#[inline(always)]
-fn halves(block: &Block) -> &[Lanes; 2] {
-    bytemuck::must_cast_ref(block)
-}
-
-#[inline(always)]
-fn halves_mut(block: &mut Block) -> &mut [Lanes; 2] {
-    bytemuck::must_cast_mut(block)
 }
