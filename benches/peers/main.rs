@@ -6,6 +6,8 @@
 //! ```
 
 mod arena;
+#[path = "../shared/figures.rs"]
+mod figures;
 mod limits;
 mod parallel;
 mod periodic;

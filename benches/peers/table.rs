@@ -1,15 +1,10 @@
 //! Medians over rounds, and the tables that show them.
 
 use crate::arena::Sample;
+use crate::figures::{median, table_head};
 
 /// One contender's turns.
 pub struct Samples(pub Vec<Sample>);
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
-}
 
 impl Samples {
     /// Each ratio is formed within a round.
@@ -45,7 +40,7 @@ pub struct Table {
 impl Table {
     /// `header` has its columns between bars.
     pub fn new(header: &str) -> Self {
-        println!("| {header} |\n|---|{}", "--:|".repeat(header.matches('|').count()));
+        println!("{}", table_head(header));
         Self { labels: 0, ratios: Vec::new() }
     }
 

@@ -6,6 +6,8 @@
 //! VIRVEL=/opt/bin/virvel make trial TRIAL="layouts stall --small"
 //! ```
 
+#[path = "../shared/figures.rs"]
+mod figures;
 mod large;
 mod layouts;
 mod mean_square;

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::figures::table_head;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {
     tables: String,
@@ -23,7 +25,7 @@ struct Claim {
 /// The header and each row have their cells between bars.
 fn markdown(header: &str, rows: impl IntoIterator<Item = String>) -> String {
     let rows: String = rows.into_iter().map(|row| format!("| {row} |\n")).collect();
-    format!("| {header} |\n|{}\n{rows}\n", "---|".repeat(header.split('|').count()))
+    format!("{}\n{rows}\n", table_head(header))
 }
 
 impl Report {

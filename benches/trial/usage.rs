@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use crate::figures::median;
+
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
     /// The proportional set size, in which processes that share a page each count their part.
@@ -25,11 +27,8 @@ impl Usage {
 
     /// Figure by figure.
     pub fn median(all: &[Self]) -> Self {
-        let median = |figure: fn(&Self) -> u64| {
-            let mut values: Vec<_> = all.iter().map(figure).collect();
-            values.sort_unstable();
-            values.get(values.len() / 2).copied().unwrap_or(0)
-        };
+        let median =
+            |figure: fn(&Self) -> u64| median(all.iter().map(|usage| figure(usage) as f64)) as u64;
         Self {
             bytes: median(|usage| usage.bytes),
             private_bytes: median(|usage| usage.private_bytes),

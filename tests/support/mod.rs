@@ -13,7 +13,9 @@ use std::path::{Path, PathBuf};
 
 pub use job::{Job, Outcome};
 pub use launch::Launch;
-pub use run_directory::{Files, RunDirectory, assert_same_files, files_under, unlike_files};
+pub use run_directory::{
+    Files, RunDirectory, assert_same_files, files_under, unlike_files, whole_events,
+};
 pub use rustix::process::Signal;
 use tempfile::TempDir;
 

@@ -62,8 +62,7 @@ impl RunDirectory {
     /// How many there are so far. Unlike [`Self::events`], it suits a live run.
     pub fn event_count(&self, kind: &str) -> usize {
         let text = fs::read_to_string(self.path("events.jsonl")).unwrap_or_default();
-        let entries = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        entries.filter(|entry| entry["event"] == kind).count()
+        whole_events(&text, kind).len()
     }
 
     pub fn checkpoint(&self, step: u64) -> PathBuf {
@@ -126,6 +125,12 @@ impl RunDirectory {
         println!("comparing {:?} with {:?}", self.0, reference.0);
         assert_same_files(&self.results(), &reference.results());
     }
+}
+
+/// The entries of one kind in a part of `events.jsonl`, whose last line may be half written.
+pub fn whole_events(text: &str, kind: &str) -> Vec<Value> {
+    let entries = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    entries.filter(|entry| entry["event"] == kind).collect()
 }
 
 /// Contents by relative path. A directory has none.

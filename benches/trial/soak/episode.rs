@@ -9,6 +9,7 @@ use super::SNAPSHOT_STEPS;
 use super::faults::{Grade, Rig, Truth};
 use super::plan::{Dice, Kind};
 use super::watched::Watched;
+use crate::figures::median;
 use crate::report::Report;
 
 /// A run that has taken this many steps since its last start is under way.
@@ -78,11 +79,10 @@ impl Episode {
 }
 
 /// The median and the largest.
-fn spread(values: impl Iterator<Item = f64>, decimals: usize) -> String {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    let both = |most| format!("{:.decimals$} ({most:.decimals$})", values[(values.len() - 1) / 2]);
-    values.last().map_or(String::new(), both)
+fn spread(values: impl Iterator<Item = f64> + Clone, decimals: usize) -> String {
+    let middle = median(values.clone());
+    let both = |most| format!("{middle:.decimals$} ({most:.decimals$})");
+    values.reduce(f64::max).map_or(String::new(), both)
 }
 
 fn row(name: &str, episodes: &[&Episode]) -> String {

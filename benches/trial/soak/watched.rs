@@ -13,7 +13,7 @@ use super::{CASE, STALL_TIMEOUT};
 use crate::rig::hosts::TestHosts;
 use crate::rig::ranks::pid_of_rank;
 use crate::site::{DEADLINE, Site};
-use crate::support::{Job, Outcome, RunDirectory};
+use crate::support::{Job, Outcome, RunDirectory, whole_events};
 use crate::usage::Usage;
 
 const POLL: Duration = Duration::from_millis(25);
@@ -95,9 +95,7 @@ impl Watched {
     }
 
     pub fn events_since(&self, mark: u64, kind: &str) -> Vec<Value> {
-        let text = self.since("events.jsonl", mark);
-        let entries = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        entries.filter(|entry| entry["event"] == kind).collect()
+        whole_events(&self.since("events.jsonl", mark), kind)
     }
 
     /// Rank by rank.
