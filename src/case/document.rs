@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use toml::de::DeTable;
 use toml::{Table, Value};
 
+use super::lines::Lines;
 use super::resolved::Resolve;
 use super::wording::shorten;
 use super::{Override, Source};
@@ -156,46 +157,4 @@ pub(super) fn is_inside(key: &str, table: &str) -> bool {
 /// `a` and `a.b` for `a.b.c`.
 pub(super) fn tables_around(key: &str) -> impl Iterator<Item = &str> {
     key.match_indices('.').map(|(end, _)| &key[..end])
-}
-
-struct Lines<'a> {
-    text: &'a str,
-    ends: Vec<usize>,
-}
-
-impl<'a> Lines<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { text, ends: text.match_indices('\n').map(|(offset, _)| offset).collect() }
-    }
-
-    fn number_at(&self, offset: usize) -> usize {
-        self.ends.partition_point(|&end| end < offset) + 1
-    }
-
-    fn syntax_error(&self, file_name: &str, error: &toml::de::Error) -> Error {
-        let problem = shorten(error.message());
-        let Some(span) = error.span() else {
-            return Error::input(format!("{file_name}: not valid TOML: {problem}"));
-        };
-        let number = self.number_at(span.start);
-        let line = self.text.lines().nth(number - 1).unwrap_or_default();
-        let hint = hint(line).map(|hint| format!("; {hint}")).unwrap_or_default();
-        Error::input(format!(
-            "{file_name}:{number}: not valid TOML: {problem}{hint}\n  {}",
-            shorten(line.trim())
-        ))
-    }
-}
-
-/// The likely cause of a syntax error, where the parser's own words would hide it.
-fn hint(line: &str) -> Option<String> {
-    let code = line.trim_start_matches('\u{feff}').split('#').next()?;
-    let mut unquoted = code.split(['"', '\'']).step_by(2).flat_map(str::chars);
-    if let Some(stray) = unquoted.find(|character| !character.is_ascii()) {
-        let number = u32::from(stray);
-        return Some(format!("\"{stray}\" (U+{number:04X}) is not a plain space, quote or sign"));
-    }
-    let (_, value) = code.split_once('=')?;
-    let is_bare = value.contains(['*', '/', '^']) && !value.contains('"');
-    is_bare.then(|| "expressions and paths need quotes".into())
 }

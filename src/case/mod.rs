@@ -7,6 +7,7 @@ mod compare;
 mod document;
 mod expression;
 mod keys;
+mod lines;
 mod options;
 mod overrides;
 mod reader;

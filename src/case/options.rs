@@ -1,4 +1,4 @@
-//! A validated case, as plain data.
+//! A validated case.
 
 use std::time::Duration;
 

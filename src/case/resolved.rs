@@ -51,29 +51,17 @@ impl Resolve for f64 {
     }
 }
 
-impl Resolve for u64 {
-    fn to_toml(&self) -> String {
-        self.to_string()
-    }
+macro_rules! resolve_as_displayed {
+    ($($plain:ty),*) => {$(
+        impl Resolve for $plain {
+            fn to_toml(&self) -> String {
+                self.to_string()
+            }
+        }
+    )*};
 }
 
-impl Resolve for u32 {
-    fn to_toml(&self) -> String {
-        self.to_string()
-    }
-}
-
-impl Resolve for bool {
-    fn to_toml(&self) -> String {
-        self.to_string()
-    }
-}
-
-impl Resolve for usize {
-    fn to_toml(&self) -> String {
-        self.to_string()
-    }
-}
+resolve_as_displayed!(bool, u32, u64, usize);
 
 impl Resolve for &str {
     fn to_toml(&self) -> String {

@@ -1,0 +1,144 @@
+//! From the text of an expression to its program.
+//!
+//! The grammar is written here because the maintained expression crates read `-z^2` as `(-z)^2`.
+
+use winnow::ascii::{float, multispace0};
+use winnow::combinator::{Infix, dispatch, expression, fail, opt, separated, terminated};
+use winnow::error::{ContextError, ErrMode};
+use winnow::prelude::*;
+use winnow::token::{any, take_while};
+
+use super::Operation::{self, Binary, Coordinate, Number, Unary};
+use super::{AXES, FUNCTIONS, Program};
+use crate::case::wording::{closest, shorten};
+
+/// Bounds the parser's recursion.
+pub(super) const DEEPEST: usize = 50;
+
+/// `text` has no white space at its start, and `variables` are the axes that it may use.
+pub(super) fn compile(text: &str, variables: &[&str]) -> Result<Program, String> {
+    let grammar = Grammar { variables, depth: 0 };
+    (|input: &mut &str| grammar.sum(input)).parse(text).map_err(|error| {
+        let explained = error.inner().context().next().cloned();
+        explained.unwrap_or_else(|| unexpected(&text[error.offset()..], "an operator"))
+    })
+}
+
+type Parsed<T> = ModalResult<T, ContextError<String>>;
+
+/// Each rule also takes the white space that follows it.
+#[derive(Clone, Copy)]
+struct Grammar<'a> {
+    variables: &'a [&'a str],
+    depth: usize,
+}
+
+impl Grammar<'_> {
+    fn sum(self, input: &mut &str) -> Parsed<Program> {
+        let operator = dispatch! {any;
+            '+' => Infix::Left(1, |_, a, b| Ok(Binary("+", |a, b| a + b).of([a, b]))),
+            '-' => Infix::Left(1, |_, a, b| Ok(Binary("-", |a, b| a - b).of([a, b]))),
+            '*' => Infix::Left(2, |_, a, b| Ok(Binary("*", |a, b| a * b).of([a, b]))),
+            '/' => Infix::Left(2, |_, a, b| Ok(Binary("/", |a, b| a / b).of([a, b]))),
+            _ => fail,
+        };
+        expression(|input: &mut &str| self.factor(input))
+            .infix(terminated(operator, multispace0))
+            .parse_next(input)
+    }
+
+    /// Signs and powers. All recursion passes through here.
+    fn factor(self, input: &mut &str) -> Parsed<Program> {
+        if self.depth > DEEPEST {
+            return stop(format!("an expression may nest at most {DEEPEST} levels deep"));
+        }
+        let inner = Grammar { depth: self.depth + 1, ..self };
+        if takes("-", input)? {
+            return Ok(Unary("negate", |a| -a).of([inner.factor(input)?]));
+        }
+        if takes("+", input)? {
+            return inner.factor(input);
+        }
+        let base = inner.atom(input)?;
+        if takes("^", input)? || takes("**", input)? {
+            return Ok(Binary("^", f64::powf).of([base, inner.factor(input)?]));
+        }
+        Ok(base)
+    }
+
+    fn atom(self, input: &mut &str) -> Parsed<Program> {
+        if takes("(", input)? {
+            return terminated(|input: &mut &str| self.sum(input), close).parse_next(input);
+        }
+        if input.starts_with(char::is_alphabetic) {
+            let word = take_while(1.., |c: char| c.is_alphanumeric() || c == '_');
+            let name = terminated(word, multispace0).parse_next(input)?;
+            return self.named(name, input);
+        }
+        let rest = *input;
+        let number: Parsed<f64> = terminated(float, multispace0).parse_next(input);
+        match number {
+            Ok(number) => Ok(vec![Number(number)]),
+            Err(_) => stop(unexpected(rest, "a number, a name or (")),
+        }
+    }
+
+    fn named(self, name: &str, input: &mut &str) -> Parsed<Program> {
+        if name == "pi" {
+            return Ok(vec![Number(std::f64::consts::PI)]);
+        }
+        if let Some(axis) = AXES.iter().position(|axis| *axis == name) {
+            if !self.variables.contains(&name) {
+                return stop(format!("this key cannot depend on {name}"));
+            }
+            return Ok(vec![Coordinate(axis)]);
+        }
+        let Some(function) = FUNCTIONS.iter().find(|function| function.name() == name) else {
+            return stop(self.unknown(name));
+        };
+        let (count, usage) = if let Binary(..) = function { (2, "a, b") } else { (1, "a") };
+        if takes("(", input)? {
+            let argument = |input: &mut &str| self.sum(input);
+            let arguments: Vec<_> =
+                separated(1.., argument, (',', multispace0)).parse_next(input)?;
+            close(input)?;
+            if arguments.len() == count {
+                return Ok(function.of(arguments));
+            }
+        }
+        stop(format!("{name} is written {name}({usage})"))
+    }
+
+    fn unknown(self, name: &str) -> String {
+        let functions: Vec<_> = FUNCTIONS.iter().map(Operation::name).collect();
+        let values = [self.variables, &["pi"]].concat();
+        let names = values.iter().copied().chain(functions.iter().map(String::as_str));
+        let advice = match closest(name, names) {
+            Some(similar) => format!("did you mean {similar}?"),
+            None => format!("use numbers, {} and functions such as exp(a)", values.join(", ")),
+        };
+        format!("unknown name {}; {advice}", shorten(name))
+    }
+}
+
+fn takes(symbol: &'static str, input: &mut &str) -> Parsed<bool> {
+    opt((symbol, multispace0)).map(|taken| taken.is_some()).parse_next(input)
+}
+
+fn close(input: &mut &str) -> Parsed<()> {
+    if takes(")", input)? { Ok(()) } else { stop(unexpected(input, "an operator or )")) }
+}
+
+fn stop<T>(problem: String) -> Parsed<T> {
+    let mut error = ContextError::new();
+    error.push(problem);
+    Err(ErrMode::Cut(error))
+}
+
+fn unexpected(rest: &str, expected: &str) -> String {
+    if rest.is_empty() {
+        format!("expected {expected} at the end")
+    } else {
+        format!("expected {expected} at \"{}\"", shorten(rest))
+    }
+}
