@@ -6,6 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 /// What went wrong, in a sentence for the user.
+///
+/// It can be serialized to pass between the ranks of a job. That form, like the wording, may
+/// change with any version.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     pub(crate) kind: Kind,

@@ -13,9 +13,13 @@
 //! fft.inverse(modes.view(), points.view_mut());
 //! # Ok::<(), virvel::Error>(())
 //! ```
+//!
+//! The arrays are those of the [`ndarray`] and [`num_complex`] that are re-exported here, so that a
+//! program need not match their versions.
 
 mod block;
 mod case;
+// Public only for `main.rs`, and no part of the interface.
 #[doc(hidden)]
 pub mod cli;
 mod diagnose;

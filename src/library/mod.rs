@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use std::fmt::{self, Debug};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -23,11 +24,16 @@ pub(crate) const CAPACITY: Capacity = Capacity { exchanged: 1, in_plane: 1 };
 ///
 /// If this value started MPI, MPI is finalized when it and every [`Fft3d`] made from it have been
 /// dropped. If that happens in a panic, the whole job is aborted instead of left to hang.
+///
+/// It stays on the thread that made it, as does every [`Fft3d`].
 pub struct World(Comm);
 
 impl World {
     /// Starts MPI unless the program already has. Every rank must call it. Virvel's messages go
     /// through a communicator of their own.
+    ///
+    /// MPI starts only once in a process, and ends the job if it is used after it was finalized.
+    /// So keep the first `World` for as long as any other is needed.
     pub fn join() -> Self {
         Mpi::prepare();
         Self(Comm::new(Rc::new(Mpi::start().isolated()), Progress::default()))
@@ -44,6 +50,13 @@ impl World {
     }
 }
 
+impl Debug for World {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("World");
+        fields.field("rank", &self.rank()).field("size", &self.size()).finish_non_exhaustive()
+    }
+}
+
 /// A real three-dimensional FFT on slabs, for any grid and any number of ranks.
 ///
 /// Arrays are indexed (z, y, x), and signs, order and scaling are those of NumPy's `rfftn` and
@@ -56,10 +69,11 @@ pub struct Fft3d {
 }
 
 impl Fft3d {
-    /// Plans for `points` along x, y and z.
+    /// Plans for `points` along x, y and z, which is the reverse of the order of an array's axes.
+    /// Every rank must give the same arguments.
     ///
     /// # Errors
-    /// On every rank, if an axis has no points or some rank cannot allocate its share.
+    /// On every rank, if an axis has no points or some rank cannot allocate its work space.
     pub fn new(world: &World, points: [usize; 3], transpose: Transpose) -> Result<Self, Error> {
         Self::among(&world.0, points, &Strategy::candidates(transpose, Window::new(None, None)))
     }
@@ -144,5 +158,17 @@ impl Fft3d {
     fn shapes(&self) -> ([usize; 3], [usize; 3]) {
         let Layout { points, modes, .. } = &self.transform.exchange.layout;
         ([points[Z], self.y_range().len(), points[X]], [self.kz_range().len(), modes[Y], modes[X]])
+    }
+}
+
+impl Debug for Fft3d {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Fft3d")
+            .field("points", &self.transform.exchange.layout.points)
+            .field("transpose", &self.transpose())
+            .field("y_range", &self.y_range())
+            .field("kz_range", &self.kz_range())
+            .finish_non_exhaustive()
     }
 }

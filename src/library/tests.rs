@@ -1,7 +1,8 @@
 //! The transform against its definition and against other libraries.
 
-use ndarray::s;
 use std::f64::consts::TAU;
+
+use ndarray::s;
 
 use super::*;
 use crate::testing::noise;
@@ -87,7 +88,7 @@ fn matches_realfft_and_rustfft_on_long_and_prime_axes() {
 fn impossible_grids_are_refused() {
     on_ranks(2, |comm| {
         for points in [[0, 4, 4], [1 << 30; 3], [1 << 17; 3]] {
-            assert!(Fft3d::among(comm, points, &[Strategy::Alltoall]).is_err());
+            Fft3d::among(comm, points, &[Strategy::Alltoall]).unwrap_err();
         }
     });
 }
