@@ -1,11 +1,13 @@
 //! `virvel bench`: timings of parts of the solver.
 
+use std::num::NonZeroU32;
 use std::time::Instant;
 
+use clap::Args;
 use serde_json::json;
 
 use super::answer;
-use super::arguments::BenchArguments;
+use super::case_flags::TransposeArguments;
 use crate::error::Result;
 use crate::grid::Grid;
 use crate::layout::Layout;
@@ -15,6 +17,29 @@ use crate::progress::{Phase, Way};
 use crate::simulation::check_fits;
 use crate::spectral::{Transform, common_instructions};
 use crate::transport::Comm;
+
+#[derive(Args)]
+pub struct BenchArguments {
+    /// The grid
+    #[arg(long, value_name = "X,Y,Z", value_parser = points)]
+    points: [usize; 3],
+    #[command(flatten)]
+    transposes: TransposeArguments,
+    /// How many pairs or steps to time
+    #[arg(long, value_name = "N", default_value = "10")]
+    repeats: NonZeroU32,
+    /// Prints JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn points(text: &str) -> std::result::Result<[usize; 3], String> {
+    let count = |part: &str| part.trim().parse().ok().filter(|count| (1..=1 << 20).contains(count));
+    let counts: Option<Vec<usize>> = text.split(',').map(count).collect();
+    counts
+        .and_then(|counts| counts.try_into().ok())
+        .ok_or("give three counts, as in 256,128,175".into())
+}
 
 /// The library's transform, as its users would call it.
 pub fn transform(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
@@ -59,8 +84,7 @@ pub fn transform(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
     let line = format!(
         "{nx} x {ny} x {nz} on {ranks} ranks, {strategy}: {seconds:.6} seconds a pair; error {error:.1e} after all pairs"
     );
-    comm.on_root(|| answer(json, &value, &[line]));
-    Ok(0)
+    comm.on_root(|| answer(json, &value, &[line]))
 }
 
 /// Counts the updates that real steps make to the flight record, and times such updates alone,
@@ -89,7 +113,7 @@ pub fn record(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
     };
     let mut step = || solver.advance(1.0, solver.state().clock.after(1.0));
     step();
-    let [updates_per_step, seconds_per_step] = measure(arguments.repeats.get() as u32, &mut step);
+    let [updates_per_step, seconds_per_step] = measure(arguments.repeats.get(), &mut step);
     // The dearest kinds of update: each reads the clock.
     let [updates, seconds] = measure(ROUNDS, &mut || {
         let _phase = progress.enter(Phase::Transpose);
@@ -108,6 +132,5 @@ pub fn record(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
         1e9 * seconds_per_update,
         100.0 * share
     );
-    comm.on_root(|| answer(arguments.json, &value, &[line]));
-    Ok(0)
+    comm.on_root(|| answer(arguments.json, &value, &[line]))
 }

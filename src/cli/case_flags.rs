@@ -11,7 +11,7 @@ use crate::error::Result;
 type Flag<'a> = (&'a str, &'a str, &'a Option<String>);
 
 /// A case file, and what the command line changes in it.
-#[derive(Args, Clone)]
+#[derive(Args)]
 pub struct CaseArguments {
     /// The case file
     #[arg(value_name = "CASE")]
@@ -47,7 +47,7 @@ impl CaseArguments {
     }
 }
 
-#[derive(Args, Clone)]
+#[derive(Args)]
 pub struct TransposeArguments {
     /// How ranks exchange data: alltoall, pairwise, pipelined, or auto to try them all [default: auto]
     #[arg(long, value_name = "STRATEGY")]

@@ -8,7 +8,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::answer;
-use super::arguments::CaseArguments;
+use super::case_flags::CaseArguments;
 use crate::case::{Case, Source, parse_duration, parse_size};
 use crate::diagnose::doctor::measured_network;
 use crate::error::Result;
@@ -21,7 +21,7 @@ pub struct CheckArguments {
     pub case: CaseArguments,
     /// The number of ranks
     #[arg(short = 'n', long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
-    pub ranks: u32,
+    ranks: u32,
     /// For the estimate: the folder of a run of doctor, which tells latency and bandwidth
     #[arg(long, value_name = "DIR")]
     doctor: Option<PathBuf>,
@@ -36,7 +36,7 @@ pub struct CheckArguments {
     gflops: Option<f64>,
     /// Prints JSON
     #[arg(long)]
-    pub json: bool,
+    json: bool,
 }
 
 fn bandwidth(text: &str) -> std::result::Result<f64, String> {
@@ -98,6 +98,5 @@ pub fn check(arguments: &CheckArguments) -> Result<u8> {
         let limit = ByteSize(memory::limit());
         lines.push(format!("note: this does not fit in this host's {limit} of memory; it needs {hosts} such hosts or more"));
     }
-    answer(arguments.json, &Answer { plan, estimate }, &lines);
-    Ok(0)
+    answer(arguments.json, &Answer { plan, estimate }, &lines)
 }

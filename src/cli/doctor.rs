@@ -16,7 +16,6 @@ use crate::transport::launcher_rank;
 const DEFERENCE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
-#[command(args_override_self = true)]
 pub struct DoctorArguments {
     /// The case whose message sizes to test [default: a grid of 256 x 256 x 256]
     #[arg(value_name = "CASE")]

@@ -20,6 +20,5 @@ pub struct ExplainArguments {
 
 pub fn explain(arguments: &ExplainArguments) -> Result<u8> {
     let report = Report::of(&arguments.paths)?;
-    answer(arguments.json, &report, &report.lines());
-    Ok(0)
+    answer(arguments.json, &report, &report.lines())
 }

@@ -74,7 +74,12 @@ pub fn names() -> Vec<&'static str> {
 }
 
 pub fn init(arguments: &InitArguments) -> Result<u8> {
-    let case = find(arguments.shipped_case.as_deref())?;
+    let Some(name) = &arguments.shipped_case else {
+        return print(&format!("virvel init NAME writes one of these cases:{}", summaries()));
+    };
+    let case = CASES.iter().find(|case| case.name == name).ok_or_else(|| {
+        Error::input(format!("there is no case {name:?}; the cases are:{}", summaries()))
+    })?;
     let (case_file, script_file) = (format!("{}.toml", case.name), format!("{}.sh", case.name));
     let [template, ranks_line, submit] = arguments.scheduler.parts();
     let program = own_path_for_a_shell()?;
@@ -94,20 +99,16 @@ pub fn init(arguments: &InitArguments) -> Result<u8> {
 or, on a cluster, add your modules to the script and submit it:
   {submit} {script_file}",
         ranks = case.ranks
-    ));
-    Ok(0)
+    ))
 }
 
-fn find(name: Option<&str>) -> Result<&'static ShippedCase> {
-    CASES.iter().find(|case| Some(case.name) == name).ok_or_else(|| {
-        let problem =
-            name.map_or("name a case".into(), |name| format!("there is no case {name:?}"));
-        let lines = CASES.iter().map(|ShippedCase { name, text, .. }| {
-            let summary = text.lines().next().unwrap_or_default().trim_start_matches("# ");
-            format!("\n  {name:24}{summary}")
-        });
-        Error::input(format!("{problem}; the cases are:{}", lines.collect::<String>()))
-    })
+/// Each case on a new line.
+fn summaries() -> String {
+    let line = |ShippedCase { name, text, .. }: &ShippedCase| {
+        let summary = text.lines().next().unwrap_or_default().trim_start_matches("# ");
+        format!("\n  {name:24}{summary}")
+    };
+    CASES.iter().map(line).collect()
 }
 
 /// A job's `PATH` need not be that of the login shell.

@@ -1,11 +1,54 @@
 //! `virvel launch`: from its arguments to its options.
 
-use super::arguments::LaunchArguments;
-use crate::case::Source;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::run::RunArguments;
+use crate::case::{Source, parse_duration};
 use crate::error::{Error, Result};
-use crate::launch::{self, Options, hosts};
+use crate::launch::{self, Options, Remedy, hosts};
 use crate::simulation::Request;
 use crate::sys::signals::Signals;
+
+#[derive(Args)]
+pub struct LaunchArguments {
+    #[command(flatten)]
+    pub run: RunArguments,
+    /// The number of ranks [default: the slots of the hosts, or of the batch job]
+    #[arg(short = 'n', long, value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    ranks: Option<u32>,
+    /// Hosts, as in a,b,c or a:32,b:32. Those that the ranks do not fill are spares
+    #[arg(long, value_name = "LIST", conflicts_with = "hostfile")]
+    hosts: Option<String>,
+    /// A file with one host a line
+    #[arg(long, value_name = "FILE")]
+    hostfile: Option<PathBuf>,
+    /// Holds this many hosts back, to replace bad ones
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    spares: usize,
+    /// The launcher and its own options, as in "mpirun --bind-to none"
+    #[arg(long, value_name = "COMMAND")]
+    launcher: Option<String>,
+    /// How many restarts in a row may fail to leave a newer checkpoint
+    #[arg(long, value_name = "N", default_value_t = 8)]
+    max_restarts: u32,
+    /// The remedies that may be used
+    #[arg(
+        long,
+        value_name = "LIST",
+        value_delimiter = ',',
+        default_value = "retry,pipelined,transport,exclude"
+    )]
+    remedies: Vec<Remedy>,
+    /// Tests the links before the first attempt, and leaves bad hosts out
+    #[arg(long)]
+    preflight: bool,
+    /// How long InfiniBand waits before each retry, as in 20s
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    ib_timeout: Option<Duration>,
+}
 
 pub fn launch(arguments: LaunchArguments) -> Result<u8> {
     let signals = Signals::catch();

@@ -9,55 +9,46 @@ mod doctor;
 mod explain;
 mod init;
 mod launch;
+mod probe;
 mod ranks;
 mod run;
+mod status;
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use arguments::{Benchmark, Command};
 use clap::Parser;
 use ranks::Rank;
 
-use crate::diagnose::{Standing, sound_links};
-use crate::error::Error;
+use crate::error::{Error, OnFile, Result};
 use crate::transport::under_launcher;
 
 pub fn main() -> ExitCode {
     ranks::abort_on_panic(None);
-    let outcome = match Command::try_parse() {
-        Ok(Command::Init(arguments)) => init::init(&arguments),
-        Ok(Command::Completions { shell }) => {
-            print(&completions::script(shell));
-            Ok(0)
-        }
-        Ok(Command::Run(arguments)) => run::run(&arguments),
-        Ok(Command::Launch(arguments)) => launch::launch(arguments),
-        Ok(Command::Check(arguments)) => check::check(&arguments),
-        Ok(Command::Doctor(arguments)) => doctor::doctor(&arguments),
-        Ok(Command::Explain(arguments)) => explain::explain(&arguments),
-        Ok(Command::Status(arguments)) => Standing::of(&arguments.directory).map(|standing| {
-            answer(arguments.json, &standing, &standing.lines());
-            0
-        }),
-        Ok(Command::Probe(arguments)) => {
-            sound_links(
-                &arguments.folder,
-                arguments.largest_message,
-                Duration::from_secs(arguments.lifetime_seconds),
-            );
-            Ok(0)
-        }
-        Ok(Command::Bench(benchmark)) => {
-            Ok(Rank::new(None).live(|surroundings| match &benchmark {
-                Benchmark::Transform(arguments) => bench::transform(&surroundings.comm, arguments),
-                Benchmark::Record(arguments) => bench::record(&surroundings.comm, arguments),
-            }))
-        }
-        Err(usage) => Ok(refuse(&usage)),
-    };
+    let outcome = Command::try_parse().map_or_else(|usage| Ok(refuse(&usage)), execute);
     ExitCode::from(outcome.unwrap_or_else(|error| report(&error)))
+}
+
+/// Gives the exit code, or an error that has yet to be reported.
+fn execute(command: Command) -> Result<u8> {
+    match command {
+        Command::Init(arguments) => init::init(&arguments),
+        Command::Check(arguments) => check::check(&arguments),
+        Command::Run { run, supervised: None } => run::run(&run),
+        Command::Run { run, supervised: Some(folder) } => run::run_supervised(&run, &folder),
+        Command::Launch(arguments) => launch::launch(arguments),
+        Command::Status(arguments) => status::status(&arguments),
+        Command::Doctor(arguments) => doctor::doctor(&arguments),
+        Command::Explain(arguments) => explain::explain(&arguments),
+        Command::Bench(benchmark) => Ok(Rank::new(None).live(|surroundings| match &benchmark {
+            Benchmark::Transform(arguments) => bench::transform(&surroundings.comm, arguments),
+            Benchmark::Record(arguments) => bench::record(&surroundings.comm, arguments),
+        })),
+        Command::Completions { shell } => print(&completions::script(shell)),
+        Command::Probe(arguments) => probe::probe(&arguments),
+    }
 }
 
 /// Says it once, however many ranks were given the same command line.
@@ -79,15 +70,18 @@ fn report(error: &Error) -> u8 {
     error.exit_code()
 }
 
-fn answer(json: bool, value: &impl serde::Serialize, lines: &[String]) {
+fn answer(json: bool, value: &impl serde::Serialize, lines: &[String]) -> Result<u8> {
     print(&if json {
         serde_json::to_string_pretty(value).expect("plain data has a JSON form")
     } else {
         lines.join("\n")
-    });
+    })
 }
 
-/// A reader that has gone, such as `head`, is no failure.
-fn print(text: &str) {
-    let _ = writeln!(io::stdout(), "{text}");
+/// Ends a command whose result is `text`. A reader that has gone, such as `head`, is no failure.
+fn print(text: &str) -> Result<u8> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(0),
+        written => written.map(|()| 0).cannot("write to", Path::new("standard output")),
+    }
 }

@@ -1,22 +1,57 @@
 //! `virvel run`: one rank, on its own or under `launch`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::arguments::RunArguments;
+use clap::Args;
+
+use super::case_flags::CaseArguments;
 use super::ranks::Rank;
-use crate::case::Source;
+use crate::case::{Case, Source};
 use crate::diagnose::incident::judge_by_records;
 use crate::error::{Error, Result};
 use crate::simulation::{
-    self, AttemptPost, FOREIGN_LAUNCHER, Orders, Request, StopRequests, Surroundings, Tenure,
+    self, AttemptPost, Drill, FOREIGN_LAUNCHER, Orders, Request, StopRequests, Surroundings, Tenure,
 };
 use crate::transport::launcher_rank;
 
-pub fn run(arguments: &RunArguments) -> Result<u8> {
-    if let Some(folder) = &arguments.supervised {
-        return run_supervised(arguments, folder);
+#[derive(Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    pub case: CaseArguments,
+    /// Continues from the newest valid checkpoint; starts afresh if the run never wrote one
+    #[arg(long)]
+    resume: bool,
+    /// Continues this checkpoint of another run, in a new run directory
+    #[arg(long, value_name = "CHECKPOINT")]
+    from: Option<PathBuf>,
+    /// Lets a resume or a branch change this key of the physics
+    #[arg(long, value_name = "KEY")]
+    allow_change: Vec<String>,
+    /// Only warns of a slow host, link or rank, and does not stop for it
+    #[arg(long)]
+    tolerate_slowness: bool,
+    /// Rehearses a fault: stall, slow or crash, as in stall,step=200,rank=3. Under launch it may
+    /// be repeated, for one fault in each attempt
+    #[arg(long, value_name = "FAULT")]
+    pub drill: Vec<Drill>,
+}
+
+impl RunArguments {
+    pub fn request(&self, source: &Source) -> Result<Request> {
+        Ok(Request {
+            case: Case::parse(source, &self.case.overrides()?)?,
+            resume: self.resume,
+            from: self.from.clone(),
+            allow_change: self.allow_change.clone(),
+            tolerate_slowness: self.tolerate_slowness,
+            drill: self.drill.first().copied(),
+            job_has_advanced: false,
+        })
     }
+}
+
+pub fn run(arguments: &RunArguments) -> Result<u8> {
     // The watchdog starts before the ranks can share the case, so each has a look for itself.
     let source =
         arguments.case.path.is_file().then(|| Source::read(&arguments.case.path).ok()).flatten();
@@ -34,7 +69,7 @@ pub fn run(arguments: &RunArguments) -> Result<u8> {
     ))
 }
 
-fn run_supervised(arguments: &RunArguments, folder: &Path) -> Result<u8> {
+pub fn run_supervised(arguments: &RunArguments, folder: &Path) -> Result<u8> {
     let (orders, lease) = Orders::read(folder)?;
     let mut rank = Rank::new(orders.stall_timeout);
     let (watchdog, stop_requests) =

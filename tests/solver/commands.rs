@@ -16,6 +16,14 @@ fn check_describes_a_case_and_writes_nothing() {
 }
 
 #[test]
+fn an_answer_that_cannot_be_written_is_an_error() {
+    let scratch = Scratch::with_case(RICH_CASE);
+    let line = r#""$0" check case.toml --json > /dev/full"#;
+    let error = scratch.program("bash").arg("-c").arg(line).arg(VIRVEL).exits(74).error();
+    assert_mentions(&error, &["standard output", "No space left"]);
+}
+
+#[test]
 fn check_foretells_the_size_of_the_files() {
     let scratch = Scratch::with_case(&RICH_CASE.replace("14, 10, 11", "48, 32, 35"));
     let plan = scratch.virvel("check case.toml --json").exits(0).json();

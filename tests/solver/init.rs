@@ -9,7 +9,7 @@ use crate::support::{
 #[test]
 fn every_input_is_listed_and_written_as_it_is() {
     let scratch = Scratch::with_case("");
-    let list = scratch.virvel("init").exits(2).error();
+    let list = scratch.virvel("init").exits(0).stdout;
     let inputs = files_under(&repository().join("inputs"));
     assert_eq!(list.lines().count(), 1 + inputs.len(), "{list}");
     for (file, content) in inputs {

@@ -1,0 +1,23 @@
+//! `virvel probe`, which only `launch` starts: one rank of its test of the links.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use crate::diagnose::sound_links;
+use crate::error::Result;
+
+#[derive(Args)]
+pub struct ProbeArguments {
+    #[arg(long = "supervised")]
+    folder: PathBuf,
+    largest_message: usize,
+    lifetime_seconds: u64,
+}
+
+pub fn probe(arguments: &ProbeArguments) -> Result<u8> {
+    let lifetime = Duration::from_secs(arguments.lifetime_seconds);
+    sound_links(&arguments.folder, arguments.largest_message, lifetime);
+    Ok(0)
+}
