@@ -1,7 +1,7 @@
 //! Adds to the ranks' records what only `launch` knows: its hosts, and the launcher's words.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 
 use super::job::OUTPUT;
 use super::pool::Placement;
@@ -27,10 +27,9 @@ const TELLING: [Failure; 7] = [
 /// Call it before ending the launcher, which would then report the deaths that that causes.
 pub fn read_launcher(notes: &Notes) -> Vec<Finding> {
     let mut reader = Reader::default();
-    if let Ok(file) = File::open(notes.folder().join(OUTPUT)) {
-        let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
-        lines.for_each(|line| reader.read_line(&String::from_utf8_lossy(&line)));
-    }
+    // What cannot be read is evidence that is missing, and no reason to give up the job.
+    let _ = File::open(notes.folder().join(OUTPUT))
+        .and_then(|file| reader.read_all(BufReader::new(file)));
     // Ranks that exit after a rescue have not crashed, whatever the launcher makes of it.
     let stalled = Some(Kind::Transport.exit_code().into());
     let is_a_crash = |finding: &Finding| {

@@ -117,6 +117,13 @@ pub fn messages(line: &[u8]) -> impl Iterator<Item = Message<'_>> {
     })
 }
 
+/// `line` up to its first full stop, if it has one within the length of a quote.
+pub fn end_of_sentence(line: &[u8]) -> Option<String> {
+    let is_full_stop =
+        |at: &usize| line[*at] == b'.' && line.get(at + 1).is_none_or(u8::is_ascii_whitespace);
+    (0..line.len().min(QUOTED)).find(is_full_stop).map(|at| printable(&line[..=at]))
+}
+
 impl Message<'_> {
     pub fn field<T: FromStr>(&self, name: &str) -> Option<T> {
         parse(self.fields.name(name))

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::finding::{Attempt, short_name};
 use super::job::{Job, MEMORY_LINES};
-use super::matcher::{Message, REACH, Speaker, messages};
+use super::matcher::{Message, REACH, Speaker, end_of_sentence, messages};
 use super::rules::{Role, Rule, Topic};
 use super::tally::Tally;
 use super::{Failure, Finding};
@@ -43,11 +43,6 @@ struct Open {
 }
 
 impl Reader {
-    pub fn read_line(&mut self, line: &str) {
-        self.line_number += 1;
-        self.scan(line.as_bytes(), 0..line.len());
-    }
-
     /// Causes in the order of their lines, and then their aftermath.
     pub fn finish(self) -> Vec<Finding> {
         let (mut findings, lids) = self.finish_with_lids();
@@ -60,7 +55,7 @@ impl Reader {
         (self.tally.take(), self.lids)
     }
 
-    pub(super) fn read_all(&mut self, mut input: impl BufRead) -> io::Result<()> {
+    pub fn read_all(&mut self, mut input: impl BufRead) -> io::Result<()> {
         let (mut piece, mut scanned) = (Vec::new(), 0);
         loop {
             self.line_number += u64::from(piece.is_empty());
@@ -82,8 +77,23 @@ impl Reader {
     }
 
     fn scan(&mut self, line: &[u8], part: Range<usize>) {
+        if part.start == 0 {
+            self.finish_sentence(line);
+        }
         for message in messages(line).filter(|message| part.contains(&message.start)) {
             self.take_in(&message);
+        }
+    }
+
+    /// Completes the quote of a message that broke off at the end of the line before.
+    fn finish_sentence(&mut self, line: &[u8]) {
+        if let Some(Open { finding, rule, .. }) = self.open.back_mut()
+            && rule.wraps
+            && finding.line_number + 1 == self.line_number
+            && !finding.line.ends_with('.')
+            && let Some(rest) = end_of_sentence(line)
+        {
+            finding.line += &format!(" {rest}");
         }
     }
 

@@ -55,6 +55,8 @@ pub struct Rule {
     pub about_speaker: bool,
     /// The launcher says this once, as the job ends.
     pub last_word: bool,
+    /// The launcher's sentence may end in the next line.
+    pub wraps: bool,
     /// Never the aftermath of something else.
     pub certain: bool,
     /// Ends a job, but as planned.
@@ -69,6 +71,7 @@ const fn rule(role: Role, cue: &'static str, pattern: &'static str) -> Rule {
         topic: None,
         about_speaker: false,
         last_word: false,
+        wraps: false,
         certain: false,
         routine: false,
     }
@@ -96,6 +99,10 @@ impl Rule {
 
     const fn last_word(self) -> Self {
         Self { last_word: true, ..self }
+    }
+
+    const fn wraps(self) -> Self {
+        Self { wraps: true, ..self }
     }
 
     const fn certain(self) -> Self {
@@ -136,14 +143,14 @@ pub static RULES: &[Rule] = &[
     reports(HostLost, "has lost communication with a remote daemon", "").continued(OpenMpi),
     reports(HostLost, "does not know how to route a message", "").continued(OpenMpi),
     reports(HostLost, "unable to reliably start one or more daemons", ""),
-    reports(HostLost, "daemon has unexpectedly failed after launch", ""),
+    reports(HostLost, "daemon has unexpectedly failed after launch", "").wraps(),
     reports(TimeLimit, "The user-provided time limit for job execution", ""),
     reports(RankDied, "] Signal: ", r"[^(]*\({signal}\)").about_speaker(),
     reports(RankDied, "*** An error occurred in MPI_", "").about_speaker(),
     reports(RankDied, "MPI_ABORT was invoked on rank ", "{rank}").continued(OpenMpi),
-    reports(RankDied, "noticed that process rank ", "{rank} with PID {pid} on node {peer}(?: exited on signal {signal})?").continued(OpenMpi).last_word(),
-    reports(RankDied, "has exited due to process rank ", "{rank} with PID {pid}(?: on node {peer})?").continued(OpenMpi).last_word(),
-    reports(RankDied, "more processes exited with non-zero status", "").continued(OpenMpi).last_word(),
+    reports(RankDied, "noticed that process rank ", "{rank} with PID {pid} on node {peer}(?: exited on signal {signal})?").continued(OpenMpi).last_word().wraps(),
+    reports(RankDied, "has exited due to process rank ", "{rank} with PID {pid}(?: on node {peer})?").continued(OpenMpi).last_word().wraps(),
+    reports(RankDied, "more processes exited with non-zero status", "").continued(OpenMpi).last_word().wraps(),
     continues(OpenMpi, "Local host:", r"\s*{reporter}"),
     continues(OpenMpi, "Peer host:", r"\s*{peer}"),
     continues(OpenMpi, "Remote host:", r"\s*{peer}"),
