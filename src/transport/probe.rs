@@ -16,8 +16,16 @@ const TRIES: u32 = 3;
 /// A size that takes this long says enough about the link, and the next would take too long.
 const LONG_SECONDS: f64 = 0.1;
 
+/// Below this, a time may be no more than a rank's wait for a core.
+const NOISE_SECONDS: f64 = 0.02;
+
 /// Sizes stop where the messages to and from all peers would take more memory than this.
 pub const MEMORY: usize = 128 << 20;
+
+/// The size up to which links are timed: that of the real messages, within reason.
+pub fn probe_bytes(real_bytes: usize) -> usize {
+    real_bytes.clamp(256 << 10, 4 << 20)
+}
 
 /// The largest message that has crossed a link so far, both ways at once.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +34,16 @@ pub struct Timing {
     pub seconds: f64,
     /// Whether this was the last size to try.
     pub is_last: bool,
+}
+
+impl Timing {
+    pub fn seconds_per_byte(&self) -> f64 {
+        self.seconds / self.bytes as f64
+    }
+
+    pub fn could_be_slow(&self) -> bool {
+        self.seconds > NOISE_SECONDS
+    }
 }
 
 struct Link {
@@ -38,8 +56,9 @@ struct Link {
     started: Instant,
 }
 
-/// Each of `peers` must call this with this rank among its own, and with the same `largest` and
-/// the same number of peers. Calls `report` after each size, and returns only if no link is dead.
+/// Each of `peers` must call this with this rank among its own, and with the same `largest`. If
+/// [`MEMORY`] has no room for that, they must have the same number of peers too.
+/// Calls `report` after each size, and returns only if no link is dead.
 pub fn time_links(
     comm: &Comm,
     peers: &[usize],

@@ -7,9 +7,6 @@ use crate::transport::Timing;
 /// A link is slow if a byte takes this many times longer than on the usual one.
 const SLOW_FACTOR: f64 = 10.0;
 
-/// Below this, a time may be no more than a rank's wait for a core.
-const NOISE_SECONDS: f64 = 0.02;
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Survey {
     pub hosts: Vec<String>,
@@ -35,14 +32,18 @@ pub struct Faults {
 }
 
 impl Link {
+    /// A size counts as having crossed only if both ends say so.
+    pub fn as_seen(ends: [usize; 2], [first, second]: [Option<Timing>; 2]) -> Self {
+        let smaller = |(a, b)| std::cmp::min_by_key(a, b, |timing: &Timing| timing.bytes);
+        Self { ends, timing: first.zip(second).map(smaller) }
+    }
+
     pub fn hangs(&self) -> bool {
         self.timing.is_none_or(|timing| !timing.is_last)
     }
 
     fn seconds_per_byte(&self) -> Option<f64> {
-        self.timing
-            .filter(|timing| timing.is_last)
-            .map(|timing| timing.seconds / timing.bytes as f64)
+        self.timing.filter(|timing| timing.is_last).map(|timing| timing.seconds_per_byte())
     }
 }
 
@@ -52,6 +53,11 @@ impl Survey {
         let mut costs: Vec<_> = self.links.iter().filter_map(Link::seconds_per_byte).collect();
         costs.sort_by(f64::total_cmp);
         costs.get(costs.len().saturating_sub(1) / 4).copied()
+    }
+
+    /// Whether links were timed, and none is bad.
+    pub fn is_sound(&self) -> bool {
+        !self.links.is_empty() && self.bad_links().is_empty()
     }
 
     pub fn bad_links(&self) -> Vec<Link> {
@@ -70,7 +76,7 @@ impl Survey {
     fn bad_links_beside(&self, usual_seconds_per_byte: Option<f64>) -> Vec<Link> {
         let limit = SLOW_FACTOR * usual_seconds_per_byte.unwrap_or(f64::INFINITY);
         let is_slow = |link: &Link| {
-            link.timing.is_some_and(|timing| timing.seconds > NOISE_SECONDS)
+            link.timing.is_some_and(|timing| timing.could_be_slow())
                 && link.seconds_per_byte() > Some(limit)
         };
         self.links.iter().copied().filter(|link| link.hangs() || is_slow(link)).collect()

@@ -3,16 +3,13 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use super::Options;
 use super::chart::{Desk, Stage};
-use super::{Options, pairs};
 use crate::block::Block;
 use crate::error::Result;
 use crate::fft;
 use crate::simd::InstructionSet;
-use crate::transport::{Comm, LINK_MEMORY, Mpi, Timing, time_links};
-
-/// Links are timed up to the real messages' size, within these bounds.
-const LINK_BYTES: [usize; 2] = [256 << 10, 4 << 20];
+use crate::transport::{Comm, Mpi};
 
 const FFT_LENGTH: usize = 1024;
 const FFT_SPELL: Duration = Duration::from_millis(100);
@@ -42,29 +39,6 @@ impl Examination<'_> {
         self.trace_routes(&hosts);
         self.climb()?;
         self.soak()
-    }
-
-    fn time_links(&self, hosts: &[String]) {
-        let mut peers = vec![Vec::new(); hosts.len()];
-        for [first, second] in pairs::tested(hosts) {
-            peers[first].push(second);
-            peers[second].push(first);
-        }
-        // Both ends must stop at one size, though one may have more peers to find room for.
-        let room = LINK_MEMORY / (2 * peers.iter().map(Vec::len).max().unwrap_or(1));
-        let largest = self.capped(self.real_bytes().clamp(LINK_BYTES[0], LINK_BYTES[1]).min(room));
-        let cost = |timing: &Timing| timing.seconds / timing.bytes as f64;
-        // The better of two passes counts, so that a busy moment condemns no link.
-        for _ in 0..2 {
-            time_links(self.world, &peers[self.world.rank()], largest, |peer, timing| {
-                self.desk.update(|chart| {
-                    let known = chart.timings.entry(peer).or_insert(timing);
-                    if !known.is_last || (timing.is_last && cost(&timing) < cost(known)) {
-                        *known = timing;
-                    }
-                })
-            });
-        }
     }
 
     pub fn capped(&self, bytes: usize) -> usize {

@@ -10,6 +10,7 @@ mod examination;
 mod findings;
 mod folder;
 mod keeper;
+mod links;
 mod network;
 mod operations;
 mod pairs;

@@ -71,12 +71,9 @@ impl PairTable {
         let of_ranks = chart::hosts(charts);
         let leaders = leaders(&of_ranks);
         let hosts: Vec<_> = leaders.iter().map(|rank| of_ranks[*rank].clone()).collect();
-        // A size counts as having crossed only if both ranks say so.
         let link = |ends @ [first, second]: [usize; 2]| {
             let seen = |rank, peer| charts.get(&rank)?.timings.get(&peer).copied();
-            let both = seen(first, second).zip(seen(second, first));
-            let timing = both.map(|(a, b)| std::cmp::min_by_key(a, b, |timing| timing.bytes));
-            Link { ends, timing }
+            Link::as_seen(ends, [seen(first, second), seen(second, first)])
         };
         let has_begun = chart::all_reached(charts, chart::Stage::Joined);
         let links = tested(&of_ranks).into_iter().filter(|_| has_begun).map(link);
