@@ -66,6 +66,10 @@ impl Evidence {
         self.records.values().map(|record| record.flight.step).fold(self.pulse_step, u64::max)
     }
 
+    pub fn probed_links(&self) -> Option<&Survey> {
+        self.probe.as_ref()?.survey.as_ref()
+    }
+
     pub fn host_of(&self, rank: usize) -> &str {
         self.hosts.get(rank).map_or("an unknown host", String::as_str)
     }

@@ -68,10 +68,9 @@ pub fn page(lease: &Lease, evidence: &Evidence, verdict: &Verdict, incident: &In
         "Messages that both ends had started",
         stuck_pairs(evidence).into_iter().map(pair).collect(),
     );
-    let survey = evidence.probe.as_ref().and_then(|probe| probe.survey.as_ref());
     section(
         "Links, probed with messages of rising size in both directions",
-        survey.map(link_rows).unwrap_or_default(),
+        evidence.probed_links().map(link_rows).unwrap_or_default(),
     );
     section("Worth checking", vec![advice(verdict.culprit).into()]);
     lines.join("\n") + "\n"
@@ -135,7 +134,7 @@ fn link_rows(survey: &Survey) -> Vec<String> {
             Some(timing) if link.hangs() => {
                 format!("hangs above {}", ByteSize(timing.bytes as u64))
             }
-            Some(timing) => rate(timing.seconds / timing.bytes as f64),
+            Some(timing) => rate(timing.seconds_per_byte()),
         };
         rows.push(format!(
             "{} - {}: {state}",

@@ -51,7 +51,7 @@ impl Absences {
 
     pub fn note_links(&mut self, evidence: &Evidence) {
         let of_ranks = evidence.alarm.iter().flat_map(|alarm| &alarm.survey);
-        let surveys = of_ranks.chain(evidence.probe.iter().flat_map(|probe| &probe.survey));
+        let surveys = of_ranks.chain(evidence.probed_links());
         let usual = surveys
             .filter(|survey| survey.links.len() > 1)
             .find_map(Survey::usual_seconds_per_byte);

@@ -80,7 +80,7 @@ impl Launcher {
     }
 
     /// `text` is split into words as a shell would, but no shell sees it.
-    pub fn new(text: &str) -> Result<Self> {
+    fn new(text: &str) -> Result<Self> {
         let words = shlex::split(text).filter(|words| !words.is_empty());
         let words = words.ok_or_else(|| {
             Error::input(format!("--launcher: cannot read {text:?} as a command"))

@@ -3,13 +3,13 @@
 use std::fs;
 use std::time::Duration;
 
-use super::remedies::{Failure, is_local};
+use super::remedies::is_local;
 use super::supervisor::Supervisor;
 use crate::diagnose::{Evidence, judge};
 use crate::error::{OnFile, Result};
 use crate::output::Log;
-use crate::output::events::IncidentKind;
 use crate::transpose::Window;
+use crate::watchdog::Survey;
 
 impl Supervisor {
     /// Probes again after a host has gone: a spare may have stepped in, and a host that does not
@@ -40,8 +40,7 @@ impl Supervisor {
         let start_limit = stall.max(Duration::from_secs(10));
         let prober = self.prober(&format!("preflight/{round}"), &placement, start_limit);
         let probe = prober.probe(&placement)?;
-        let survey = probe.survey.as_ref().filter(|survey| !survey.links.is_empty());
-        let is_sound = survey.is_some_and(|survey| survey.bad_links().is_empty());
+        let is_sound = probe.survey.as_ref().is_some_and(Survey::is_sound);
         let verdict = judge(&Evidence { probe: Some(probe), ..Evidence::default() });
         if !verdict.confirmed {
             say(if is_sound { "nothing found" } else { "it failed, but no host stands out" });
@@ -54,17 +53,9 @@ impl Supervisor {
             say(&remedy);
             return Ok(true);
         }
-        let failure = Failure {
-            kind: IncidentKind::Stall,
-            verdict: &verdict,
-            left_newer_checkpoint: false,
-            came_soon: true,
-            in_tuning: false,
-            in_transport: false,
-            window: self.window_in_use(),
-        };
+        let in_use = self.window_in_use();
         let window = verdict.size_limit.map(|limit| Window::new(Some(limit), None));
-        let remedy = window.and_then(|window| self.remedies.shrink(window, &failure));
+        let remedy = window.and_then(|window| self.remedies.shrink(window, in_use));
         say(remedy.as_deref().unwrap_or("going on unchanged"));
         Ok(false)
     }

@@ -226,13 +226,10 @@ fn pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {
     (0..count).flat_map(move |first| (first + 1..count).map(move |second| [first, second]))
 }
 
-/// A size counts as having crossed only if both ranks say so.
+/// `first` and `second` are the ranks that the link's ends had in their launch.
 fn link(ends: [usize; 2], soundings: &Soundings, [first, second]: [usize; 2]) -> Link {
     let seen = |rank, peer| {
         soundings.get(&rank).and_then(|sounding: &Sounding| sounding.timings.get(&peer)).copied()
     };
-    let timing = seen(first, second)
-        .zip(seen(second, first))
-        .map(|(ours, theirs)| if ours.bytes <= theirs.bytes { ours } else { theirs });
-    Link { ends, timing }
+    Link::as_seen(ends, [seen(first, second), seen(second, first)])
 }

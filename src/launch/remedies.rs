@@ -122,7 +122,7 @@ impl Remedies {
             return Some(remedy);
         }
         if let Some(chunk_size) = verdict.size_limit
-            && let Some(remedy) = self.shrink(Window { chunk_size, in_flight: 4 }, failure)
+            && let Some(remedy) = self.shrink(Window { chunk_size, in_flight: 4 }, failure.window)
         {
             return Some(remedy);
         }
@@ -156,7 +156,7 @@ impl Remedies {
     fn recall(&mut self, failure: &Failure) -> Option<String> {
         let Settings { window, tcp } = std::mem::take(&mut self.remembered);
         let steps = [
-            window.and_then(|window| self.shrink(window, failure)),
+            window.and_then(|window| self.shrink(window, failure.window)),
             tcp.then(|| self.switch_to_tcp()).flatten(),
         ];
         let steps: Vec<_> = steps.into_iter().flatten().collect();
@@ -169,18 +169,18 @@ impl Remedies {
         if is_bearable && self.allows(Remedy::Retry) {
             return None;
         }
-        let smaller = WINDOWS.into_iter().find_map(|window| self.shrink(window, failure));
+        let smaller = WINDOWS.into_iter().find_map(|window| self.shrink(window, failure.window));
         smaller.or_else(|| self.switch_to_tcp()).or_else(|| self.exclude(failure.verdict, pool))
     }
 
-    pub fn shrink(&mut self, window: Window, failure: &Failure) -> Option<String> {
+    /// None unless `window` has smaller messages than the one in use.
+    pub fn shrink(&mut self, window: Window, in_use: Option<Window>) -> Option<String> {
         if !self.allows(Remedy::Pipelined)
-            || failure.window.is_some_and(|now| now.chunk_size <= window.chunk_size)
+            || in_use.is_some_and(|now| now.chunk_size <= window.chunk_size)
         {
             return None;
         }
-        let in_flight =
-            failure.window.map_or(window.in_flight, |now| now.in_flight.min(window.in_flight));
+        let in_flight = in_use.map_or(window.in_flight, |now| now.in_flight.min(window.in_flight));
         self.settings.window = Some(Window { in_flight, ..window });
         Some(format!(
             "using pipelined with messages of at most {}, {in_flight} in flight",

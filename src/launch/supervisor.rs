@@ -119,8 +119,7 @@ impl Supervisor {
             if !tried.contains(&remedy) {
                 tried.push(remedy);
             }
-            self.lease = self.lease.succeed()?;
-            self.give_up_lost_hosts();
+            self.claim_next_attempt()?;
         }
     }
 
@@ -130,8 +129,7 @@ impl Supervisor {
         const REASON: &str = "the launcher started no rank; its own words are above";
         if count < FALSE_STARTS {
             wait_until(count * FALSE_START_PAUSE, || self.signals.received().is_some());
-            self.lease = self.lease.succeed()?;
-            self.give_up_lost_hosts();
+            self.claim_next_attempt()?;
             return Ok(None);
         }
         match self.origin {
@@ -140,12 +138,15 @@ impl Supervisor {
         }
     }
 
-    fn give_up_lost_hosts(&mut self) {
+    /// It does without the hosts that the scheduler has taken meanwhile.
+    fn claim_next_attempt(&mut self) -> Result<()> {
+        self.lease = self.lease.succeed()?;
         let lost =
             self.batch_job.iter().flat_map(|job| job.lost_hosts(&scheduler::own_environment));
         for host in lost.filter(|host| self.pool.exclude(host)) {
             Log::to(&self.lease).line(format!("launch: Slurm has taken {host} from the job"));
         }
+        Ok(())
     }
 
     /// The ranks never met, and the probe found neither a bad host nor a link that works.

@@ -10,7 +10,7 @@ use bytesize::ByteSize;
 use super::Evidence;
 use crate::output::events::{Culprit, IncidentKind};
 use crate::progress::{Phase, Way};
-use crate::watchdog::{Activity, Record};
+use crate::watchdog::{Activity, Record, Survey};
 
 #[derive(Debug)]
 pub struct Verdict {
@@ -83,12 +83,7 @@ pub fn judge(evidence: &Evidence) -> Verdict {
     if let Some(crash) = evidence.crash.as_ref().filter(|_| verdict.culprit == Culprit::Unknown) {
         verdict.explanation += &format!(" The launcher says: {}", crash.description);
     }
-    if evidence
-        .probe
-        .as_ref()
-        .and_then(|probe| probe.survey.as_ref())
-        .is_some_and(|survey| survey.bad_links().is_empty())
-    {
+    if evidence.probed_links().is_some_and(Survey::is_sound) {
         verdict.explanation += " A probe afterwards found no link dead or slower than the others.";
     }
     verdict

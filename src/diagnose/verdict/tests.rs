@@ -112,3 +112,14 @@ fn a_probe_overrules_misleading_records() {
     assert_eq!(outcome(&evidence), (Culprit::Link, vec![2, 3]));
     assert!(judge(&evidence).confirmed);
 }
+
+#[test]
+fn a_probe_that_timed_no_link_clears_none() {
+    let clears = |links| {
+        let survey = Some(Survey { hosts: job().hosts, links });
+        let evidence = Evidence { probe: Some(Probe { survey, ..Probe::default() }), ..job() };
+        judge(&evidence).explanation.contains("found no link dead")
+    };
+    let timing = Some(Timing { bytes: 1 << 20, seconds: 0.001, is_last: true });
+    assert!(clears(vec![Link { ends: [0, 1], timing }]) && !clears(Vec::new()));
+}
