@@ -119,8 +119,7 @@ fn incidents(last: &Lease, has_ended: bool) -> Vec<NumberedIncident> {
         Event::Incident(incident) => Some(NumberedIncident { attempt, incident }),
         _ => None,
     };
-    let mut incidents: Vec<_> =
-        events::read(&last.directory).into_iter().filter_map(numbered).collect();
+    let mut incidents: Vec<_> = events::read(&last.directory).filter_map(numbered).collect();
     let evidence = Evidence::gather(last);
     if has_ended
         && evidence.alarm.is_some()

@@ -90,7 +90,7 @@ pub fn launch(request: Request, options: Options, signals: Signals) -> Result<u8
         Origin::Branch(parent) => Checkpoint::open(parent)?.contents.clock.step,
     };
     let transpose_is_open = request.case.parallel.transpose == Transpose::Auto;
-    let remedies = Remedies::new(options.remedies, &events::read(&directory), transpose_is_open);
+    let remedies = Remedies::new(options.remedies, events::read(&directory), transpose_is_open);
 
     let lease = vacancy.claim()?;
     let is_new = lease.attempt == 1;

@@ -53,7 +53,7 @@ pub struct Settings {
 
 impl Settings {
     /// Those of the last remedy after which the run got to a checkpoint.
-    fn that_worked(events: &[Entry]) -> Self {
+    fn that_worked(events: impl IntoIterator<Item = Entry>) -> Self {
         let (mut tried, mut worked) = (None, Self::default());
         for entry in events {
             match entry.event {
@@ -85,11 +85,16 @@ impl Remedies {
     /// What worked before is tried at the first stall, since this may be other hardware. Only a
     /// message size that costs little, or was measured to be needed, is used from the start, and
     /// only if the user has chosen no transpose.
-    pub fn new(allowed: Vec<Remedy>, events: &[Entry], transpose_is_open: bool) -> Self {
-        let remembered = Settings::that_worked(events);
+    pub fn new(
+        allowed: Vec<Remedy>,
+        events: impl IntoIterator<Item = Entry>,
+        transpose_is_open: bool,
+    ) -> Self {
         let blames_size = |entry: &Entry| matches!(&entry.event, Event::Incident(incident) if incident.culprit == Culprit::MessageSize);
-        let is_justified =
-            |window: &Window| *window == WINDOWS[0] || events.iter().any(blames_size);
+        let mut size_was_blamed = false;
+        let events = events.into_iter().inspect(|entry| size_was_blamed |= blames_size(entry));
+        let remembered = Settings::that_worked(events);
+        let is_justified = |window: &Window| *window == WINDOWS[0] || size_was_blamed;
         let may_choose = transpose_is_open && allowed.contains(&Remedy::Pipelined);
         let settings = Settings {
             window: remembered.window.filter(|window| may_choose && is_justified(window)),
@@ -267,7 +272,7 @@ mod tests {
     }
 
     fn all() -> Remedies {
-        Remedies::new(Remedy::value_variants().into(), &[], true)
+        Remedies::new(Remedy::value_variants().into(), [], true)
     }
 
     #[test]
@@ -277,7 +282,7 @@ mod tests {
             remedies(all(), IncidentKind::Stall, true, &verdicts),
             "retry 262144 32768 4096 1024 tcp -c"
         );
-        let only_tcp = Remedies::new(vec![Remedy::Transport], &[], true);
+        let only_tcp = Remedies::new(vec![Remedy::Transport], [], true);
         assert_eq!(remedies(only_tcp, IncidentKind::Stall, true, &verdicts[..2]), "tcp none");
     }
 
@@ -320,8 +325,8 @@ mod tests {
         };
         let events =
             [remedy(false), remedy(true), Event::Checkpoint { step: 9, seconds: 0.1 }].map(entry);
-        assert_eq!(Settings::that_worked(&events[..2]), Settings::default());
-        let next = Remedies::new(Remedy::value_variants().into(), &events, true);
+        assert_eq!(Settings::that_worked(events[..2].to_vec()), Settings::default());
+        let next = Remedies::new(Remedy::value_variants().into(), events, true);
         assert_eq!(next.settings, Settings { window: Some(WINDOWS[0]), tcp: false });
         assert_eq!(
             remedies(next, IncidentKind::Stall, true, &[verdict(Culprit::Unknown, &[], false)]),

@@ -1,10 +1,12 @@
 //! `events.jsonl`: what happened to a run, one JSON object a line.
 
-use std::fs;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::lines::LineFile;
 use super::{Lease, RunDirectory, Status};
 use crate::error::{OnFile, Result};
 use crate::sys::durable;
@@ -76,7 +78,7 @@ pub struct Incident {
     pub checkpoint_step: Option<u64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(flatten)]
     pub event: Event,
@@ -105,20 +107,19 @@ pub fn append(lease: &Lease, event: Event) -> Result<()> {
 /// Drops a last line that a crash cut short, so that the next one stands alone.
 pub fn mend(lease: &Lease) -> Result<()> {
     let path = lease.directory.events();
-    match fs::read(&path) {
-        Ok(bytes) if !bytes.ends_with(b"\n") => {
-            lease.write(&path, super::table::whole_lines(&bytes))
-        }
+    match LineFile::open(&path) {
+        Ok(Some(mut file)) if file.is_torn() => lease.write_with(&path, |draft| {
+            let mut lines = file.whole_lines().cannot("read", &path)?;
+            io::copy(&mut lines, draft).map(drop).cannot("write", &path)
+        }),
         _ => Ok(()),
     }
 }
 
-/// The entries that can be read, oldest first.
-pub fn read(directory: &RunDirectory) -> Vec<Entry> {
-    let bytes = fs::read(directory.events()).unwrap_or_default();
-    bytes
-        .split(|byte| *byte == b'\n')
-        .filter_map(|line| serde_json::from_slice(line).ok())
+/// The entries that can be read, oldest first and one at a time.
+pub fn read(directory: &RunDirectory) -> impl Iterator<Item = Entry> + use<> {
+    let file = File::open(directory.events()).into_iter();
+    file.flat_map(|file| BufReader::new(file).split(b'\n').map_while(io::Result::ok))
+        .filter_map(|line| serde_json::from_slice(&line).ok())
         .filter(Entry::is_sound)
-        .collect()
 }

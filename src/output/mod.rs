@@ -5,6 +5,7 @@ mod directory;
 pub mod events;
 pub mod hdf;
 mod lease;
+mod lines;
 mod log;
 pub mod notes;
 mod summary;

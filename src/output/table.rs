@@ -1,11 +1,12 @@
 //! CSV files with a row for each scheduled step, such as `series.csv`.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::ErrorKind;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::Lease;
+use super::lines::LineFile;
 use crate::error::{OnFile, Result};
 
 /// The step, and the values of the other columns.
@@ -31,22 +32,21 @@ impl Table {
         step: u64,
         row_is_due: bool,
     ) -> Result<Self> {
-        let old = Stored::read(path)?;
-        let places: Vec<_> =
-            columns.iter().map(|name| old.columns.iter().position(|own| own == name)).collect();
-        let rearranged = |(step, values): &Row| {
-            (*step, places.iter().map(|place| place.map_or(f64::NAN, |at| values[at])).collect())
-        };
-        let rows = || old.rows.iter().flatten();
-        let kept: Vec<_> = rows().filter(|row| row.0 < step).map(rearranged).collect();
-        let rewritten = rows().filter(|row| row.0 == step && row_is_due).count();
-        let loses_columns = places.iter().flatten().count() < old.columns.len();
-        let is_torn = whole_lines(&old.bytes).len() < old.bytes.len();
-        if kept.len() + rewritten < old.rows.len() || loses_columns || is_torn {
-            lease.keep_copy(path, &old.bytes)?;
-        }
-        let damaged_rows = old.rows.len() - rows().count();
-        lease.write(path, encode(columns, &kept).cannot("write", path)?)?;
+        let mut old = LineFile::open(path).cannot("read", path)?;
+        let damaged_rows = lease.write_with(path, |draft| {
+            let mut draft = writer(draft);
+            draft.serialize(("step", columns)).cannot("write", path)?;
+            let mut damaged_rows = 0;
+            if let Some(old) = &mut old {
+                let stored = Stored::read(old).cannot("read", path)?;
+                let losses = stored.carry_over(&mut draft, path, columns, step, row_is_due)?;
+                if losses.sound_values || losses.damaged_rows > 0 || old.is_torn() {
+                    lease.keep_copy(path, old.all().cannot("read", path)?)?;
+                }
+                damaged_rows = losses.damaged_rows;
+            }
+            draft.flush().cannot("write", path).map(|()| damaged_rows)
+        })?;
         let file = OpenOptions::new().append(true).open(path).cannot("open", path)?;
         // Having opened the file by name, make sure that it is not yet a successor's.
         lease.verify()?;
@@ -55,9 +55,10 @@ impl Table {
 
     /// Sets aside the rows after `step`, of a table that the case no longer asks for.
     pub fn end_at(lease: &Lease, path: &Path, step: u64) -> Result<()> {
-        let old = Stored::read(path)?;
-        if old.rows.iter().flatten().any(|row| row.0 > step) {
-            Self::continue_at(lease, path, &old.columns, step + 1, false)?;
+        let Some(mut old) = LineFile::open(path).cannot("read", path)? else { return Ok(()) };
+        let mut stored = Stored::read(&mut old).cannot("read", path)?;
+        if stored.goes_beyond(step).cannot("read", path)? {
+            Self::continue_at(lease, path, &stored.columns, step + 1, false)?;
         }
         Ok(())
     }
@@ -85,46 +86,77 @@ impl Table {
     }
 }
 
-/// What earlier attempts have left. A file that does not exist holds nothing.
-struct Stored {
-    bytes: Vec<u8>,
+/// What earlier attempts have left, a row at a time.
+struct Stored<'a> {
     columns: Vec<String>,
-    rows: Vec<csv::Result<Row>>,
+    reader: csv::Reader<io::Take<&'a File>>,
 }
 
-impl Stored {
-    fn read(path: &Path) -> Result<Self> {
-        let bytes = match fs::read(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            read => read.cannot("read", path)?,
-        };
-        let mut reader = csv::Reader::from_reader(whole_lines(&bytes));
-        let names = reader.byte_headers().into_iter().flatten().skip(1);
+/// What an old table holds and the new one will not.
+struct Losses {
+    sound_values: bool,
+    damaged_rows: usize,
+}
+
+impl<'a> Stored<'a> {
+    fn read(file: &'a mut LineFile) -> csv::Result<Self> {
+        let mut reader = csv::Reader::from_reader(file.whole_lines()?);
+        let names = reader.byte_headers()?.iter().skip(1);
         let columns = names.map(|name| String::from_utf8_lossy(name).into()).collect();
-        let rows = reader.into_records().map(|record| record?.deserialize(None)).collect();
-        Ok(Self { bytes, columns, rows })
+        Ok(Self { columns, reader })
+    }
+
+    /// None stands for a damaged row, and an error for a file that cannot be read.
+    fn rows(&mut self) -> impl Iterator<Item = csv::Result<Option<Row>>> {
+        self.reader.records().map(|record| match record {
+            Err(error) if error.is_io_error() => Err(error),
+            record => Ok(record.and_then(|record| record.deserialize(None)).ok()),
+        })
+    }
+
+    fn goes_beyond(&mut self, step: u64) -> csv::Result<bool> {
+        for row in self.rows() {
+            if row?.is_some_and(|(own, _)| own > step) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Writes the rows before `step`, with their values under `columns`.
+    fn carry_over(
+        mut self,
+        draft: &mut csv::Writer<impl Write>,
+        path: &Path,
+        columns: &[String],
+        step: u64,
+        row_is_due: bool,
+    ) -> Result<Losses> {
+        let places: Vec<_> =
+            columns.iter().map(|name| self.columns.iter().position(|own| own == name)).collect();
+        let loses_columns = places.iter().flatten().count() < self.columns.len();
+        let mut losses = Losses { sound_values: loses_columns, damaged_rows: 0 };
+        for row in self.rows() {
+            match row.cannot("read", path)? {
+                Some((own, values)) if own < step => {
+                    let placed = places.iter().map(|place| place.map_or(f64::NAN, |at| values[at]));
+                    draft.serialize((own, placed.collect::<Vec<_>>())).cannot("write", path)?;
+                }
+                Some((own, _)) => losses.sound_values |= own > step || !row_is_due,
+                None => losses.damaged_rows += 1,
+            }
+        }
+        Ok(losses)
     }
 }
 
-fn writer<W: std::io::Write>(target: W) -> csv::Writer<W> {
+fn writer<W: Write>(target: W) -> csv::Writer<W> {
     csv::WriterBuilder::new().has_headers(false).from_writer(target)
-}
-
-fn encode(columns: &[String], rows: &[Row]) -> csv::Result<Vec<u8>> {
-    let mut writer = writer(Vec::new());
-    writer.serialize(("step", columns))?;
-    rows.iter().try_for_each(|row| writer.serialize(row))?;
-    Ok(writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
-}
-
-/// Without a last line that has no end.
-pub(super) fn whole_lines(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1)]
 }
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
+    use std::fs;
 
     use super::*;
     use crate::output::{RunDirectory, Vacancy};
@@ -176,6 +208,19 @@ mod tests {
             let is_copied = fs::read(&copy).is_ok_and(|copy| copy == bytes);
             assert!(is_kept || is_copied, "{:?}", String::from_utf8_lossy(&bytes));
         }
+    }
+
+    #[test]
+    fn a_table_is_not_replaced_unless_its_copy_is_made() {
+        let root = tempfile::tempdir().unwrap();
+        let lease = Vacancy::find(&RunDirectory::new(root.path())).unwrap().claim().unwrap();
+        let (path, text) = (lease.directory.series(), "step,x\n0,1.0\n1,2.0\n");
+        fs::write(&path, text).unwrap();
+        fs::write(lease.directory.superseded(), "in the way").unwrap();
+        Table::end_at(&lease, &path, 1).unwrap();
+        assert!(Table::end_at(&lease, &path, 0).is_err());
+        assert_eq!(fs::read_to_string(&path).unwrap(), text);
+        assert!(!lease.draft_of(&path).exists());
     }
 
     #[test]

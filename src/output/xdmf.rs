@@ -1,5 +1,7 @@
 //! The XDMF index through which ParaView reads the snapshots as a time series.
 
+use std::io::{self, Write};
+
 use super::hdf::Precision;
 use super::hdf::snapshot::Contents;
 use crate::grid::Grid;
@@ -11,19 +13,22 @@ pub struct Frame {
     pub contents: Contents,
 }
 
-/// A temporal collection. Names and paths go into the XML as they are.
-pub fn document(grid: &Grid, frames: &[Frame]) -> String {
-    let meshes: String = frames.iter().map(|frame| mesh(grid, frame)).collect();
-    format!(
-        r#"<?xml version="1.0"?>
+const OPENING: &str = r#"<?xml version="1.0"?>
 <Xdmf Version="2.0">
   <Domain>
     <Grid Name="fields" GridType="Collection" CollectionType="Temporal">
-{meshes}    </Grid>
+"#;
+
+const CLOSING: &str = "    </Grid>
   </Domain>
 </Xdmf>
-"#
-    )
+";
+
+/// A temporal collection. Names and paths go into the XML as they are.
+pub fn write(file: &mut dyn Write, grid: &Grid, frames: &[Frame]) -> io::Result<()> {
+    file.write_all(OPENING.as_bytes())?;
+    frames.iter().try_for_each(|frame| file.write_all(mesh(grid, frame).as_bytes()))?;
+    file.write_all(CLOSING.as_bytes())
 }
 
 /// A rectilinear mesh on the snapshot's own coordinates, which need not be evenly spaced.
@@ -76,7 +81,9 @@ mod tests {
             path: path.into(),
             contents: Contents { time, names: vec!["u", "b"], precision: Precision::Double },
         });
-        let text = document(&grid, &frames);
+        let mut bytes = Vec::new();
+        write(&mut bytes, &grid, &frames).unwrap();
+        let text = String::from_utf8(bytes).unwrap();
 
         let meshes: Vec<_> = text.split("<Time ").skip(1).collect();
         assert_eq!(meshes.len(), 2);

@@ -125,7 +125,7 @@ mod tests {
         }
         let history = History::read(&lease);
         assert!(history.best_pace == Some(0.5) && history.tuned.is_some());
-        assert_eq!(events::read(&lease.directory).len(), 1);
+        assert_eq!(events::read(&lease.directory).count(), 1);
     }
 
     #[test]

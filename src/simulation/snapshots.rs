@@ -105,8 +105,10 @@ impl<'a> Snapshots<'a> {
     }
 
     fn write_index(&self) -> Result<()> {
-        self.lease
-            .write(&self.lease.directory.xdmf(), xdmf::document(&self.case.grid, &self.frames))
+        let path = self.lease.directory.xdmf();
+        self.lease.write_with(&path, |draft| {
+            xdmf::write(draft, &self.case.grid, &self.frames).cannot("write", &path)
+        })
     }
 }
 

@@ -16,7 +16,7 @@ pub fn label_directory(lease: &Lease, case: &Case, origin: &Origin) -> Result<()
     if let Ok(stored) = fs::read(directory.case())
         && stored != case.resolved().as_bytes()
     {
-        lease.keep_copy(&directory.case(), &stored)?;
+        lease.keep_copy(&directory.case(), stored.as_slice())?;
     }
     lease.write(&directory.case(), case.resolved())?;
     // While a run lives, or after it was killed, there is no summary to mislead a script.

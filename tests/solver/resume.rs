@@ -184,3 +184,28 @@ fn an_allowed_change_holds_from_the_resumed_step_on() {
         rows.map(|(dissipation, enstrophy)| (500.0 * dissipation / enstrophy).round());
     assert_eq!(thousandths.collect::<Vec<_>>(), [1.0, 1.0, 250.0, 250.0, 250.0, 250.0]);
 }
+
+#[test]
+fn long_tables_and_many_events_take_no_memory() {
+    let scratch = scratch();
+    let run = scratch.directory("run");
+    let peak_up_to = |steps: u64| {
+        scratch.run("run").arg("--resume").set(&format!("time.steps={steps}")).exits(0);
+        run.summary()["peak_memory_bytes_per_rank"]["max"].as_f64().unwrap()
+    };
+    peak_up_to(3);
+    let usual = peak_up_to(6);
+
+    // Eight MiB each, in lines that are quick to parse. A torn last one makes the resume copy them.
+    let (series, events, count) = (run.text("series.csv"), run.text("events.jsonl"), 2048);
+    let padding = "0".repeat(4096);
+    let row = series.lines().nth(1).unwrap().replacen(',', &format!(",{padding}"), 1) + "\n";
+    let event = events.lines().next().unwrap().replace("\"]", &format!("{padding}\"]")) + "\n";
+    assert!(row.len().min(event.len()) > padding.len());
+    fs::write(run.path("series.csv"), series + &row.repeat(count) + "9").unwrap();
+    fs::write(run.path("events.jsonl"), events + &event.repeat(count) + "{").unwrap();
+
+    let growth = peak_up_to(9) - usual;
+    assert!(growth < 4e6, "{growth} bytes");
+    assert_eq!((run.row_count(), run.events("start").len()), (count + 4, count + 3));
+}

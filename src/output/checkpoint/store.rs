@@ -39,5 +39,5 @@ pub fn prune(lease: &Lease, count: usize) -> Result<()> {
 
 /// Whether the run has had a checkpoint, even if none is left.
 pub fn ever_written(directory: &RunDirectory) -> bool {
-    events::read(directory).iter().any(|entry| matches!(entry.event, Event::Checkpoint { .. }))
+    events::read(directory).any(|entry| matches!(entry.event, Event::Checkpoint { .. }))
 }

@@ -1,7 +1,7 @@
 //! The ways in which the holder of a lease changes the run directory.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::Lease;
@@ -41,6 +41,21 @@ impl Lease {
         self.publish(path, fs::write(self.draft_of(path), content).cannot("write", path))
     }
 
+    /// Replaces a file of any size in one step.
+    pub fn write_with<T>(
+        &self,
+        path: &Path,
+        fill: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        let draft = fs::File::create(self.draft_of(path)).cannot("write", path);
+        let filled = draft.map(BufWriter::new).and_then(|mut draft| {
+            let outcome = fill(&mut draft)?;
+            draft.flush().cannot("write", path).map(|()| outcome)
+        });
+        let outcome = filled.inspect_err(|_| self.discard_draft(path))?;
+        self.publish(path, Ok(())).map(|()| outcome)
+    }
+
     pub fn discard_draft(&self, path: &Path) {
         let _ = durable::remove(&self.draft_of(path));
     }
@@ -51,9 +66,10 @@ impl Lease {
     }
 
     /// Keeps in `superseded/` what a file held before this attempt replaces it.
-    pub fn keep_copy(&self, path: &Path, content: &[u8]) -> Result<()> {
+    pub fn keep_copy(&self, path: &Path, mut content: impl Read) -> Result<()> {
         let copy = self.superseded(path)?;
-        fs::write(&copy, content).cannot("write", &copy)
+        let mut file = fs::File::create(&copy).cannot("write", &copy)?;
+        io::copy(&mut content, &mut file).map(drop).cannot("write", &copy)
     }
 
     fn superseded(&self, path: &Path) -> Result<PathBuf> {
