@@ -136,6 +136,17 @@ impl AttemptPost {
         }
     }
 
+    /// For a note that the file system has refused. A snapshot under way comes first, since HDF5
+    /// may hang on the same refusal and never report it.
+    fn refusal(&self, cause: io::Error) -> Error {
+        let snapshot = self.vault.clock().map(|clock| self.lease.directory.snapshot(clock.step));
+        let action = match snapshot.filter(|path| self.lease.draft_of(path).exists()) {
+            Some(path) => format!("finish {}, nor write to", path.display()),
+            None => "write to".into(),
+        };
+        Error::on_file(&action, self.notes.folder(), cause)
+    }
+
     /// The root's pulse. It fails if the run has lost its directory, or cannot keep it.
     fn show_life(&self, step: u64, deadlines: &Deadlines) -> Result<()> {
         self.lease.verify()?;
@@ -153,7 +164,7 @@ impl AttemptPost {
         // refused write has left hanging inside HDF5.
         let refused_for = Duration::from_secs(self.refusals.fetch_add(1, Ordering::Relaxed).into());
         if refused_for >= deadlines.stall().min(LEASE_PATIENCE) {
-            return Err(Error::on_file("write to", self.notes.folder(), cause));
+            return Err(self.refusal(cause));
         }
         Ok(())
     }
@@ -252,7 +263,7 @@ impl Post for AttemptPost {
         match raised.as_ref().map(|alarm| self.notes.write_first(alarm)) {
             // Nothing could be saved, and the refusal may well be what stalled the run.
             Some(Err(cause)) if is_refusal(&cause) => {
-                return self.fail(&Error::on_file("write to", self.notes.folder(), cause));
+                return self.fail(&self.refusal(cause));
             }
             Some(Err(_)) => raised = None,
             _ => {}

@@ -66,7 +66,7 @@ fn a_write_to_a_snapshot() {
 #[test]
 fn the_header_of_a_snapshot() {
     let outcome = fail_and_resume("header", 0, "--transpose pipelined --stall-timeout 2s", 74);
-    assert_mentions(&outcome.error(), &["attempts/1", "File too large"]);
+    assert_mentions(&outcome.error(), &["fields/step_00000000.h5", "attempts/1", "File too large"]);
 }
 
 #[test]
