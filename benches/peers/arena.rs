@@ -109,7 +109,9 @@ impl Arena {
             transfer_share,
             tuning: phase("tuning"),
             figure: last["kinetic_energy"],
-            bytes: number("peak_memory_bytes"),
+            // Shared pages count once a rank, as they do for the peers.
+            bytes: summary["peak_memory_bytes_per_rank"]["mean"].as_f64().unwrap()
+                * number("ranks"),
         }
     }
 }

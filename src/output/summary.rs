@@ -68,8 +68,9 @@ pub struct Performance {
     /// For each phase, the seconds of each rank.
     #[serde(default)]
     pub rank_phase_seconds: Map<String, Value>,
-    /// The sum of the ranks' peaks.
+    /// The sum of the ranks' peaks, in which a page that they share counts once.
     pub peak_memory_bytes: Option<u64>,
+    /// Of the peak resident sizes, which include all shared pages.
     pub peak_memory_bytes_per_rank: Option<Spread>,
 }
 

@@ -7,7 +7,7 @@ use crate::case::Case;
 use crate::output::{Lease, Performance, Spread};
 use crate::physics::Solver;
 use crate::progress::Phase;
-use crate::sys::memory;
+use crate::sys::memory::Peak;
 use crate::transport::{Comm, Mpi};
 
 /// Hosts in the order of their first rank, with their rank counts.
@@ -48,7 +48,7 @@ pub fn header(
 
 /// Compares the ranks' figures, and gives them with their lines for the log.
 pub fn performance(comm: &Comm, seconds_per_step: Option<f64>) -> (Performance, Vec<String>) {
-    let ranks = comm.gather((comm.progress().seconds(), memory::peak()));
+    let ranks = comm.gather((comm.progress().seconds(), Peak::own()));
     let mut performance = Performance { seconds_per_step, ..Performance::default() };
     let mut lines = vec![format!(
         "{:<12}{:>10}{:>10}{:>10}  seconds over ranks",
@@ -63,10 +63,10 @@ pub fn performance(comm: &Comm, seconds_per_step: Option<f64>) -> (Performance, 
         performance.rank_phase_seconds.insert(phase.name(), seconds.into());
     }
     if let Some(peaks) = ranks.iter().map(|(_, peak)| *peak).collect::<Option<Vec<_>>>() {
-        let (spread, total) =
-            (Spread::of(peaks.iter().map(|peak| *peak as f64)), peaks.iter().sum());
+        let spread = Spread::of(peaks.iter().map(|peak| peak.resident as f64));
+        let total = peaks.iter().map(|peak| peak.proportional).sum();
         lines.push(format!(
-            "peak memory: up to {} a rank, {} in all",
+            "peak memory: up to {} a rank, {} in all with shared pages counted once",
             size(spread.max),
             size(total as f64)
         ));

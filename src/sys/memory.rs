@@ -6,6 +6,7 @@ use std::path::Path;
 
 use bytesize::ByteSize;
 use memmap2::MmapMut;
+use serde::{Deserialize, Serialize};
 
 use crate::block::Block;
 use crate::error::{Error, Result};
@@ -71,15 +72,45 @@ fn group_limits(root: &Path, line: &str) -> Vec<u64> {
 }
 
 /// The most bytes that this process has held at once.
-pub fn peak() -> Option<u64> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Peak {
+    pub resident: u64,
+    /// With only its part of the pages that it shares, so that those of several processes add up.
+    pub proportional: u64,
+}
+
+impl Peak {
+    pub fn own() -> Option<Self> {
+        // Linux has had this file since 4.14.
+        let rollup = fs::read_to_string("/proc/self/smaps_rollup").unwrap_or_default();
+        Self::of(&fs::read_to_string("/proc/self/status").ok()?, &rollup)
+    }
+
+    /// The kernel keeps no peak of the proportional size, so the present sharing stands in.
+    fn of(status: &str, rollup: &str) -> Option<Self> {
+        let bytes = |text: &str, key: &str| {
+            let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_suffix("kB"))?;
+            Some(value.trim().parse::<u64>().ok()? * 1024)
+        };
+        let resident = bytes(status, "VmHWM:")?;
+        let now = bytes(rollup, "Rss:").zip(bytes(rollup, "Pss:"));
+        let others_part = now.map_or(0, |(all, own)| all.saturating_sub(own));
+        Some(Self { resident, proportional: resident.saturating_sub(others_part) })
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_peak_leaves_out_the_part_of_shared_pages_that_is_anothers() {
+        let status = "VmPeak:\t 9000 kB\nVmHWM:\t  1000 kB\nVmRSS:\t   700 kB\n";
+        let rollup = "Rss:   700 kB\nPss:   400 kB\nPss_Anon:   300 kB\n";
+        let peak = |kibibytes: u64| Peak { resident: 1000 << 10, proportional: kibibytes << 10 };
+        assert_eq!(Peak::of(status, rollup), Some(peak(700)));
+        assert_eq!(Peak::of(status, ""), Some(peak(1000)));
+    }
 
     #[test]
     fn a_jobs_limit_applies_to_its_tasks() {

@@ -104,7 +104,10 @@ fn the_summary_and_the_events_describe_each_attempt() {
     assert_eq!((&summary["status"], &summary["step"]), (&"finished".into(), &12.into()));
     assert_eq!(summary["time"], run.series("time")[12]);
     assert!(summary["seconds_per_step"].as_f64().unwrap() > 0.0);
-    assert!(summary["peak_memory_bytes"].as_u64().unwrap() > 1 << 20);
+    // The two ranks share their libraries, but not everything.
+    let resident = summary["peak_memory_bytes_per_rank"]["mean"].as_f64().unwrap();
+    let total = summary["peak_memory_bytes"].as_f64().unwrap();
+    assert!((1.05e6..2.0 * resident - 1e6).contains(&total), "{total} of twice {resident}");
     let spread = ["min", "mean", "max"]
         .map(|name| summary["phase_seconds"]["transpose"][name].as_f64().unwrap());
     assert!(spread[0] > 0.0 && spread.is_sorted(), "{spread:?}");
