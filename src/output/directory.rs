@@ -63,6 +63,12 @@ impl RunDirectory {
         NAMES.iter().copied().find(|name| *name != "attempts" && self.0.join(name).exists())
     }
 
+    /// Whether a run has written its case. Until then it may yet be refused, and must leave no
+    /// log or summary.
+    pub fn is_labelled(&self) -> bool {
+        self.case().exists()
+    }
+
     /// The user makes it to stop a run.
     pub fn stop_file(&self) -> PathBuf {
         self.0.join("STOP")

@@ -76,9 +76,8 @@ impl Log {
         }
     }
 
-    /// A run that has not labelled its directory may yet be refused, and must leave no log in it.
     fn lease_to_write(&self) -> Option<&Lease> {
-        let may_write = |lease: &&Lease| lease.verify().is_ok() && lease.directory.case().exists();
+        let may_write = |lease: &&Lease| lease.verify().is_ok() && lease.directory.is_labelled();
         self.lease.as_ref().filter(|_| self.speaks).filter(may_write)
     }
 }

@@ -1,6 +1,7 @@
 //! An attempt that owns its directory: from the header of the log to the summary.
 
 use super::history::History;
+use super::hosts::distinct_hosts;
 use super::origin::Origin;
 use super::outputs::Outputs;
 use super::plan::Plan;
@@ -64,14 +65,10 @@ impl Attempt<'_> {
         // First, so that the series is in order before any rescue can commit a checkpoint.
         let outputs =
             Outputs::open(comm, *world, &post.lease, case, origin, &*self.solver, &mut self.log)?;
-        watchdog.adjust(|deadlines| {
-            (deadlines.output, deadlines.checkpoint) =
-                (outputs.longest(), outputs.checkpoints.cost())
-        });
+        watchdog.adjust(|deadlines| outputs.allow_for(deadlines));
         post.vault.describe(outputs.checkpoints.template().clone());
         initial::complete(case, origin, &mut *self.solver)?;
-        let names: Vec<_> =
-            report::count_by_host(hosts).into_iter().map(|(host, _)| host).collect();
+        let names = distinct_hosts(hosts);
         let shape = Shape { hosts: names.len(), ranks: plan.ranks, threads: plan.threads };
         Tuning { post, solver: &mut *self.solver, log: &mut self.log }.choose(
             &case.parallel,

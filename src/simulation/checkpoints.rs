@@ -12,9 +12,11 @@ use crate::transport::Comm;
 
 /// Until one has been timed: a cautious 12.5 MB/s a rank, between 0.1 and 2 GB/s in all.
 pub fn assumed_cost(case: &Case, ranks: usize) -> Duration {
-    let bytes =
-        checkpoint::estimate_bytes(&case.grid.layout(1), case.problem().stored_fields().len());
-    Duration::from_secs_f64(bytes / (12.5e6 * ranks as f64).clamp(0.1e9, 2e9))
+    Duration::from_secs_f64(estimate_bytes(case) / (12.5e6 * ranks as f64).clamp(0.1e9, 2e9))
+}
+
+pub fn estimate_bytes(case: &Case) -> f64 {
+    checkpoint::estimate_bytes(&case.grid.layout(1), case.problem().stored_fields().len())
 }
 
 pub struct Checkpoints {

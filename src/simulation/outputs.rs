@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::output::{Lease, Log};
 use crate::physics::{Clock, Solver};
 use crate::transport::{Comm, RawComm};
+use crate::watchdog::Deadlines;
 
 pub struct Outputs<'a> {
     case: &'a Case,
@@ -61,8 +62,11 @@ impl<'a> Outputs<'a> {
         matches!(schedule.every, Every::Wall(wall) if self.checkpoints.age() >= wall && schedule.covers(clock.time))
     }
 
-    pub fn longest(&self) -> Duration {
-        self.checkpoints.cost().max(self.snapshot_cost).max(self.diagnostics.cost())
+    /// Gives the watchdog the times that outputs have taken.
+    pub fn allow_for(&self, deadlines: &mut Deadlines) {
+        deadlines.checkpoint = self.checkpoints.cost();
+        deadlines.output =
+            deadlines.checkpoint.max(self.snapshot_cost).max(self.diagnostics.cost());
     }
 
     /// The longest that a step's outputs may take.

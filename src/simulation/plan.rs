@@ -6,16 +6,19 @@ use serde::Serialize;
 use super::cost::STAGES;
 use super::diagnostics::{self, Footprint};
 use super::planes::batch_bytes;
-use super::variables;
+use super::{checkpoints, snapshots, variables};
 use crate::block::Block;
 use crate::case::{Case, Every, InitialField, Schedule, Stepping};
 use crate::layout::{Layout, Y};
-use crate::output::{Spread, checkpoint};
+use crate::output::Spread;
+use crate::transport::probe_bytes;
 use crate::transpose::Transposer;
 
 #[derive(Serialize)]
 pub struct Plan {
     pub points: [usize; 3],
+    #[serde(skip)]
+    point_count: f64,
     pub modes: [usize; 3],
     pub ranks: usize,
     pub threads: usize,
@@ -56,10 +59,10 @@ impl Plan {
         // The lowest ranks hold the largest shares.
         let largest = if ranks > 1 { pair(0, 1).max(pair(1, 0)) } else { 0.0 };
         let memory = Spread::of((0..ranks).map(|rank| rank_bytes(case, &layout, rank, threads)));
-        let checkpoint_bytes =
-            checkpoint::estimate_bytes(&layout, case.problem().stored_fields().len());
+        let checkpoint_bytes = checkpoints::estimate_bytes(case);
         Self {
             points: layout.points,
+            point_count: case.grid.point_count(),
             modes: layout.modes,
             ranks,
             threads,
@@ -77,7 +80,7 @@ impl Plan {
             memory_bytes_per_rank: memory,
             memory_bytes: (memory.mean * ranks as f64).round(),
             checkpoint_bytes,
-            snapshot_bytes: super::snapshots::estimate_bytes(case),
+            snapshot_bytes: snapshots::estimate_bytes(case),
             checkpoints_disk_bytes: checkpoint_bytes * (case.output.keep_checkpoints as f64 + 1.0),
             snapshots: case
                 .output
@@ -89,9 +92,9 @@ impl Plan {
         }
     }
 
-    /// The size up to which links are probed: the real one, within reason.
+    /// The size up to which links are timed.
     pub fn probe_bytes(&self) -> usize {
-        (self.largest_message_bytes as usize).clamp(256 << 10, 4 << 20)
+        probe_bytes(self.largest_message_bytes as usize)
     }
 
     /// Labelled lines for the log and for `check`.
@@ -114,7 +117,6 @@ impl Plan {
                 Some(count) => format!("{name} about {}", size(count * bytes_each)),
                 None => format!("{name} {} each time", size(*bytes_each)),
             });
-        let point_count: f64 = self.points.iter().map(|count| *count as f64).product();
         let mut lines = vec![
             format!("grid       {} points, {} modes kept", times(self.points), times(self.modes)),
             format!(
@@ -135,7 +137,7 @@ impl Plan {
                 "memory     up to {} a rank, {} in all ({:.0} bytes a point), plus MPI's own",
                 size(self.memory_bytes_per_rank.max),
                 size(self.memory_bytes),
-                self.memory_bytes / point_count,
+                self.memory_bytes / self.point_count,
             ),
             format!(
                 "disk       checkpoints of {}, {} at a time; {snapshots}",

@@ -128,7 +128,7 @@ impl AttemptPost {
     fn record_failure(&self, kind: Kind, message: &str) {
         self.lease.free_reserve();
         let _ = self.notes.write(&Outcome { exit_code: kind.exit_code() });
-        if self.lease.directory.case().exists() {
+        if self.lease.directory.is_labelled() {
             Log::to(&self.lease).record(format!("error: {message}"));
             let summary =
                 self.summary(Status::Failed, Some(message.into()), Performance::default());
@@ -203,7 +203,7 @@ impl AttemptPost {
         if status == Status::Stopped {
             self.stop_requests.honour(Stop::File);
         }
-        if lease.directory.case().exists() {
+        if lease.directory.is_labelled() {
             let _ = self
                 .summary(status, Some(alarm.reason.clone()), Performance::default())
                 .write(lease);
@@ -234,7 +234,7 @@ impl Post for AttemptPost {
     }
 
     fn warn(&self, message: &str) {
-        if self.rank == 0 && self.lease.directory.case().exists() {
+        if self.rank == 0 && self.lease.directory.is_labelled() {
             let step = self.vault.clock().unwrap_or_default().step;
             Log::to(&self.lease).warn(step, message);
         }

@@ -2,6 +2,7 @@
 
 use std::time::SystemTime;
 
+use super::hosts::count_by_host;
 use super::plan::{Plan, size};
 use crate::case::Case;
 use crate::output::{Lease, Performance, Spread};
@@ -9,18 +10,6 @@ use crate::physics::Solver;
 use crate::progress::Phase;
 use crate::sys::memory::Peak;
 use crate::transport::{Comm, Mpi};
-
-/// Hosts in the order of their first rank, with their rank counts.
-pub fn count_by_host(hosts: &[String]) -> Vec<(String, usize)> {
-    let mut counts: Vec<(String, usize)> = Vec::new();
-    for host in hosts {
-        match counts.iter_mut().rfind(|(name, _)| name == host) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((host.clone(), 1)),
-        }
-    }
-    counts
-}
 
 pub fn header(
     case: &Case,

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use super::hosts::distinct_hosts;
 use super::plan::Plan;
 use crate::layout::Layout;
 use crate::progress::Phase;
@@ -142,8 +143,7 @@ pub fn investigate(
 
 /// Between the first ranks of the hosts. Fewer than three hosts leave nothing to compare.
 fn survey_links(comm: &Comm, hosts: &[String], largest: usize) -> Option<Survey> {
-    let names: Vec<_> =
-        super::report::count_by_host(hosts).into_iter().map(|(name, _)| name).collect();
+    let names = distinct_hosts(hosts);
     if names.len() < 3 {
         return None;
     }

@@ -59,10 +59,7 @@ impl Vigil<'_> {
 
     /// Before the solver advances from `step`.
     pub fn begin_step(&mut self, step: u64, outputs: &Outputs) {
-        self.watchdog.adjust(|deadlines| {
-            (deadlines.output, deadlines.checkpoint) =
-                (outputs.longest(), outputs.checkpoints.cost())
-        });
+        self.watchdog.adjust(|deadlines| outputs.allow_for(deadlines));
         (self.memory.step_start, self.memory.computed_before) = (Instant::now(), self.computed());
         if let Some(drill) = &self.drill {
             let _phase = self.comm.progress().enter(Phase::Physical);
