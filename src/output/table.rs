@@ -100,9 +100,11 @@ struct Losses {
 
 impl<'a> Stored<'a> {
     fn read(file: &'a mut LineFile) -> csv::Result<Self> {
-        let mut reader = csv::Reader::from_reader(file.whole_lines()?);
+        // No number needs quotes, and a stray one would make one cell of the rest of the file.
+        let mut reader = csv::ReaderBuilder::new().quoting(false).from_reader(file.whole_lines()?);
         let names = reader.byte_headers()?.iter().skip(1);
-        let columns = names.map(|name| String::from_utf8_lossy(name).into()).collect();
+        let columns =
+            names.map(|name| String::from_utf8_lossy(name).trim_matches('"').into()).collect();
         Ok(Self { columns, reader })
     }
 
@@ -208,6 +210,16 @@ mod tests {
             let is_copied = fs::read(&copy).is_ok_and(|copy| copy == bytes);
             assert!(is_kept || is_copied, "{:?}", String::from_utf8_lossy(&bytes));
         }
+    }
+
+    #[test]
+    fn a_stray_quote_costs_one_row() {
+        let root = tempfile::tempdir().unwrap();
+        let lease = Vacancy::find(&RunDirectory::new(root.path())).unwrap().claim().unwrap();
+        let path = lease.directory.series();
+        fs::write(&path, "step,\"time\",x\n0,\".0,1.0\n1,2.0,3.0\n").unwrap();
+        assert_eq!(open(&lease, ["time", "x"], 2).damaged_rows, 1);
+        assert_eq!(fs::read_to_string(path).unwrap(), "step,time,x\n1,2.0,3.0\n");
     }
 
     #[test]
