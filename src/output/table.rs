@@ -103,8 +103,7 @@ impl<'a> Stored<'a> {
         // No number needs quotes, and a stray one would make one cell of the rest of the file.
         let mut reader = csv::ReaderBuilder::new().quoting(false).from_reader(file.whole_lines()?);
         let names = reader.byte_headers()?.iter().skip(1);
-        let columns =
-            names.map(|name| String::from_utf8_lossy(name).trim_matches('"').into()).collect();
+        let columns = names.map(|name| unquoted(&String::from_utf8_lossy(name)).into()).collect();
         Ok(Self { columns, reader })
     }
 
@@ -112,7 +111,9 @@ impl<'a> Stored<'a> {
     fn rows(&mut self) -> impl Iterator<Item = csv::Result<Option<Row>>> {
         self.reader.records().map(|record| match record {
             Err(error) if error.is_io_error() => Err(error),
-            record => Ok(record.and_then(|record| record.deserialize(None)).ok()),
+            record => Ok(record.ok().and_then(|record| {
+                csv::StringRecord::from_iter(record.iter().map(unquoted)).deserialize(None).ok()
+            })),
         })
     }
 
@@ -150,6 +151,11 @@ impl<'a> Stored<'a> {
         }
         Ok(losses)
     }
+}
+
+/// Some programs save every cell in quotes.
+fn unquoted(cell: &str) -> &str {
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
 fn writer<W: Write>(target: W) -> csv::Writer<W> {
@@ -213,11 +219,11 @@ mod tests {
     }
 
     #[test]
-    fn a_stray_quote_costs_one_row() {
+    fn a_stray_quote_costs_one_row_and_a_pair_none() {
         let root = tempfile::tempdir().unwrap();
         let lease = Vacancy::find(&RunDirectory::new(root.path())).unwrap().claim().unwrap();
         let path = lease.directory.series();
-        fs::write(&path, "step,\"time\",x\n0,\".0,1.0\n1,2.0,3.0\n").unwrap();
+        fs::write(&path, "step,\"time\",x\n0,\".0,1.0\n\"1\",\"2.0\",3.0\n").unwrap();
         assert_eq!(open(&lease, ["time", "x"], 2).damaged_rows, 1);
         assert_eq!(fs::read_to_string(path).unwrap(), "step,time,x\n1,2.0,3.0\n");
     }
