@@ -49,6 +49,7 @@ def test_each_form_gives_the_same_table(tmp_path, content):
         ("k,E,F\n#DIV/0!,1,2\n3,4,5\n", "line 2: '#DIV/0!' is not a number"),
         ("1 2 3\n4 6\n", "line 2: 2 columns, but line 1 has 3"),
         pytest.param("1,2\n3," + "4" * 200_000, "is not a table", id="endless-cell"),
+        pytest.param("1 2\n" * (4 << 20) + "3", "limit of 16 MiB", id="endless-table"),
     ],
 )
 def test_a_doubtful_table_is_refused(tmp_path, content, cause):

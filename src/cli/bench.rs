@@ -134,3 +134,21 @@ pub fn record(comm: &Comm, arguments: &BenchArguments) -> Result<u8> {
     );
     comm.on_root(|| answer(arguments.json, &value, &[line]))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Dice;
+
+    #[test]
+    fn any_points_are_read_and_damaged_ones_give_a_countable_grid_or_none() {
+        for mut dice in Dice::seeded(1000) {
+            let counts = [(); 3].map(|()| dice.within(1..=1 << 20));
+            let text = counts.map(|count| count.to_string()).join(dice.pick(&[",", ", "]));
+            assert_eq!(points(&text), Ok(counts));
+            if let Ok(counts) = points(&dice.damage(&text)) {
+                assert!(counts.into_iter().try_fold(1, usize::checked_mul) > Some(0));
+            }
+        }
+    }
+}

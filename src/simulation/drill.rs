@@ -100,3 +100,29 @@ impl ArmedDrill {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Dice;
+
+    #[test]
+    fn any_drill_is_read_and_a_damaged_one_strikes_a_rank_or_is_refused() {
+        let faults = [("stall", Fault::Stall), ("slow", Fault::Slow), ("crash", Fault::Crash)];
+        for mut dice in Dice::seeded(1000) {
+            let (name, fault) = dice.pick(&faults);
+            let step = dice.flip().then(|| dice.within(0..=99_999) as u64);
+            let rank = dice.flip().then(|| dice.within(0..=7));
+            let parts = [step.map(|n| format!("step={n}")), rank.map(|n| format!("rank={n}"))];
+            let text = parts
+                .into_iter()
+                .flatten()
+                .fold(name.to_owned(), |text, part| text + dice.pick(&[",", ", "]) + &part);
+            assert_eq!(text.parse(), Ok(Drill { fault, step, rank }));
+            match dice.damage(&text).parse::<Drill>() {
+                Ok(drill) => assert!(drill.arm(0, 8).rank < 8),
+                Err(message) => assert!(message.contains("stall,step=200,rank=3")),
+            }
+        }
+    }
+}

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+!)|^\s*(?:[%!]|//)")
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([ed][+-]?\d+)?|[+-]?inf", re.IGNORECASE)
 MISSING = {"", "-", "--", "nan", "na", "n/a", "#n/a"}
+MOST_MEBIBYTES = 16
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,11 @@ def read_table(path: Path) -> Table:
 
 def parse_table(path: Path) -> Table:
     # Only comments and names can be in another encoding, and they may lose a letter.
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(MOST_MEBIBYTES << 20)
+        if file.read(1):
+            raise ValueError(f"{path} is larger than the limit of {MOST_MEBIBYTES} MiB")
+    lines = text.split("\n")
     bare = [COMMENT.split(line)[0] for line in lines]
     first = next((index for index, line in enumerate(bare) if is_data(line)), None)
     if first is None:

@@ -38,10 +38,12 @@ fn parse_pairs(text: &str) -> Parsed<Vec<Host>> {
     words.chunks(2).map(host).collect::<Parsed<_>>().map(merge)
 }
 
-/// bjobs answers `HH:MM L` for a limit. `E` and `X` mark an estimate, which ends no job.
 pub fn time_left(id: &str, env: Environment) -> Option<Duration> {
-    let answer = ask("bjobs", &["-noheader", "-o", "time_left", id], env)?;
-    let answer = answer.trim();
+    parse_time(ask("bjobs", &["-noheader", "-o", "time_left", id], env)?.trim())
+}
+
+/// `HH:MM L` is a limit. `E` and `X` mark an estimate, which ends no job.
+pub(super) fn parse_time(answer: &str) -> Option<Duration> {
     let seconds = match clock_fields(answer.strip_suffix('L').unwrap_or(answer).trim_end())?[..] {
         [hours, minutes] => (hours * 60 + minutes) * 60,
         [hours, minutes, seconds] => (hours * 60 + minutes) * 60 + seconds,

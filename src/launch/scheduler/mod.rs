@@ -1,22 +1,18 @@
 //! The batch job that this process runs in: its hosts and the time it has left.
 
+mod client;
 mod lsf;
 mod node_list;
 mod slurm;
 #[cfg(test)]
 mod tests;
 
-use std::io;
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+pub use client::ask;
 
 use super::hosts::Host;
 use crate::error::{Error, Result};
-
-/// A busy controller keeps its clients waiting for minutes.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Gives the value of an environment variable.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -85,35 +81,6 @@ fn without_blanks(env: Environment) -> impl Fn(&str) -> Option<String> {
 
 fn bad_variable(name: &str, value: &str, problem: String) -> Error {
     Error::input(format!("{name}={value:?}: {problem}"))
-}
-
-/// The output of a command that succeeds in time.
-pub fn ask(program: &str, arguments: &[&str], env: Environment) -> Option<String> {
-    let deadline = Instant::now() + PATIENCE;
-    let mut command = Command::new(program);
-    command.args(arguments).envs(env("PATH").map(|path| ("PATH", path)));
-    // Users set these to filter their listings, and a filter may hide this job.
-    for filter in ["ACCOUNT", "LICENSES", "NAMES", "PARTITION", "QOS", "STATES", "USERS"] {
-        command.env_remove(format!("SQUEUE_{filter}"));
-    }
-    let mut child =
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
-    let (stdout, (sender, output)) = (child.stdout.take()?, mpsc::channel());
-    thread::spawn(move || sender.send(io::read_to_string(stdout)));
-    while Instant::now() < deadline {
-        match child.try_wait().ok()? {
-            Some(status) if status.success() => {
-                let rest = deadline.saturating_duration_since(Instant::now());
-                return output.recv_timeout(rest).ok()?.ok();
-            }
-            Some(_) => return None,
-            None => thread::sleep(Duration::from_millis(5)),
-        }
-    }
-    let _ = child.kill();
-    // A process that is stuck on a file system does not die at once.
-    thread::spawn(move || child.wait());
-    None
 }
 
 /// The numbers of a time such as `12:30:05`.

@@ -67,7 +67,7 @@ pub fn time_left(id: &str, env: Environment) -> Option<Duration> {
 }
 
 /// `[D-][HH:]MM:SS`
-fn parse_time(text: &str) -> Option<Duration> {
+pub(super) fn parse_time(text: &str) -> Option<Duration> {
     let seconds = match clock_fields(&text.replacen('-', ":", 1))?[..] {
         [minutes, seconds] => minutes * 60 + seconds,
         [hours, minutes, seconds] => (hours * 60 + minutes) * 60 + seconds,

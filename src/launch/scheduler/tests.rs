@@ -1,8 +1,10 @@
 use std::fs;
+use std::process::Command;
 use std::time::SystemTime;
 
 use super::*;
 use crate::launch::hosts::tests::spelled;
+use crate::testing::Dice;
 
 type Variables<'a> = &'a [(&'a str, &'a str)];
 
@@ -122,5 +124,61 @@ fn bjobs_tells_a_limit_but_not_an_estimate() {
     {
         let script = format!(r#"[ "$*" = "-noheader -o time_left 7" ] && echo {answer}"#);
         assert_eq!(seconds_left(Scheduler::Lsf, &script, &[]), seconds, "{answer}");
+    }
+}
+
+#[test]
+fn any_slots_are_read_and_damaged_ones_are_refused_by_name() {
+    for mut dice in Dice::seeded(500) {
+        let groups: Vec<_> =
+            (0..dice.within(1..=4)).map(|_| [dice.within(1..=200), dice.within(1..=3)]).collect();
+        let tasks = groups.iter().map(|group| match group {
+            [slots, 1] => slots.to_string(),
+            [slots, nodes] => format!("{slots}(x{nodes})"),
+        });
+        let tasks = tasks.collect::<Vec<_>>().join(",");
+        let slots = groups.iter().flat_map(|[slots, nodes]| vec![slots; *nodes]);
+        let hosts: Vec<_> = slots.zip(1..).map(|(slots, n)| format!("n{n}:{slots}")).collect();
+        let (nodes, hosts) = (format!("n[1-{}]", hosts.len()), hosts.join(" "));
+        let lsf_hosts = |pairs: &str| {
+            Job::find(&environment(&[("LSB_JOBID", "7"), ("LSB_MCPU_HOSTS", pairs)]))
+                .map(|job| job.map(|job| spelled(&job.hosts)))
+        };
+        let pairs = hosts.replace(':', " ");
+        assert_eq!(slurm_hosts(&nodes, &tasks).unwrap(), hosts);
+        assert_eq!(lsf_hosts(&pairs).unwrap().unwrap(), hosts);
+
+        match slurm_hosts(&nodes, &dice.damage(&tasks)) {
+            Ok(found) => assert_eq!(found.split(' ').count(), hosts.split(' ').count()),
+            Err(error) => assert!(error.to_string().contains("SLURM_TASKS_PER_NODE="), "{error}"),
+        }
+        match lsf_hosts(&dice.damage(&pairs)) {
+            Ok(found) => assert!(!found.unwrap_or_default().contains(['$', '`', ';', '\0'])),
+            Err(error) => assert!(error.to_string().contains("LSB_MCPU_HOSTS="), "{error}"),
+        }
+    }
+}
+
+#[test]
+fn any_time_left_is_read_and_a_damaged_one_overflows_no_clock() {
+    for mut dice in Dice::seeded(2000) {
+        let [days, hours, minutes, seconds] =
+            [dice.pick(&[0, 400]), dice.pick(&[0, 23]), 59, 59].map(|most| dice.within(0..=most));
+        let of_slurm = match (days, hours) {
+            (0, 0) => format!("{minutes}:{seconds:02}"),
+            (0, _) => format!("{hours}:{minutes:02}:{seconds:02}"),
+            _ => format!("{days}-{hours:02}:{minutes:02}:{seconds:02}"),
+        };
+        let of_lsf = format!("{}:{minutes:02} L", 24 * days + hours);
+        let whole_minutes = 86_400 * days + 3600 * hours + 60 * minutes;
+        let time = |seconds: usize| Some(Duration::from_secs(seconds as u64));
+        assert_eq!(slurm::parse_time(&of_slurm), time(whole_minutes + seconds));
+        assert_eq!(lsf::parse_time(&of_lsf), time(whole_minutes));
+
+        let damaged =
+            [slurm::parse_time(&dice.damage(&of_slurm)), lsf::parse_time(&dice.damage(&of_lsf))];
+        for left in damaged.into_iter().flatten() {
+            assert!(SystemTime::now().checked_add(left).is_some());
+        }
     }
 }
