@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use crate::output::Lease;
 use crate::output::events::IncidentKind;
 use crate::output::notes::{Alarm, Pulse, Roster};
-use crate::watchdog::{Record, Survey};
+use crate::transport::Survey;
+use crate::watchdog::Record;
 
 #[derive(Default)]
 pub struct Evidence {

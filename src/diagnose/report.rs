@@ -10,8 +10,8 @@ use crate::output::Lease;
 use crate::output::events::{Culprit, Incident, IncidentKind};
 use crate::progress::{Message, Way};
 use crate::simulation::count_by_host;
-use crate::transport::Mpi;
-use crate::watchdog::{Activity, Record, Survey};
+use crate::transport::{Mpi, Survey};
+use crate::watchdog::{Activity, Record};
 
 /// Tables are cut to this many rows, to keep to a page.
 const ROWS: usize = 10;

@@ -10,7 +10,7 @@ use super::watch::Watched;
 use crate::diagnose::Evidence;
 use crate::error::Result;
 use crate::output::Log;
-use crate::watchdog::Survey;
+use crate::transport::Survey;
 
 /// A host stays out for this many stall timeouts, and twice as long after each setback.
 const FIRST_ABSENCE: u32 = 4;

@@ -8,8 +8,8 @@ use super::supervisor::Supervisor;
 use crate::diagnose::{Evidence, judge};
 use crate::error::{OnFile, Result};
 use crate::output::Log;
+use crate::transport::Survey;
 use crate::transpose::Window;
-use crate::watchdog::Survey;
 
 impl Supervisor {
     /// Probes again after a host has gone: a spare may have stepped in, and a host that does not

@@ -17,7 +17,8 @@ use crate::error::{OnFile, Result};
 use crate::output::notes::read_by_rank;
 use crate::simulation::Plan;
 use crate::sys::signals::Signals;
-use crate::watchdog::{Link, Survey, tick};
+use crate::transport::{Link, Survey};
+use crate::watchdog::tick;
 
 /// Launchers running at one time.
 const AT_ONCE: usize = 16;

@@ -9,8 +9,7 @@ use super::hosts::distinct_hosts;
 use super::plan::Plan;
 use crate::layout::Layout;
 use crate::progress::Phase;
-use crate::transport::{Comm, time_links};
-use crate::watchdog::{Link, Survey};
+use crate::transport::{Comm, Link, Survey, time_links};
 
 /// A step is slow if it takes this many times the best.
 const SLOW_FACTOR: f64 = 4.0;

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::fft::{self, BatchFft};
 use crate::layout::{Group, Layout, X, Z};
 use crate::simd::{Complex, InstructionSet, Kernel, Vector, prefetch_page_after};
-use crate::sys::memory::Pages;
+use crate::sys::pages::Pages;
 use crate::transpose::PlaneRows;
 
 pub struct PlaneScratch {

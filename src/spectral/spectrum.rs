@@ -8,7 +8,7 @@ use num_complex::Complex64;
 use crate::block::{Block, LANES};
 use crate::error::Result;
 use crate::layout::{Group, Layout, X, Y};
-use crate::sys::memory::Pages;
+use crate::sys::pages::Pages;
 
 /// Blocks by group, mode and field, the last running fastest. Between walls a group here is
 /// [`LANES`] neighbours in ky at one kx, and its blocks go by field and then by mode.

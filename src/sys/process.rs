@@ -1,4 +1,4 @@
-//! Telling whether a process still lives, and ending this one.
+//! Where a process runs, whether it still lives, and ending this one.
 
 use std::fs;
 

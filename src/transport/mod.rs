@@ -5,6 +5,7 @@ mod mailbox;
 mod mpi;
 mod probe;
 mod subgroups;
+mod survey;
 #[cfg(test)]
 pub mod threads;
 
@@ -17,6 +18,7 @@ pub use mailbox::Mailbox;
 
 pub use self::mpi::{Mpi, RawComm, launcher_rank, under_launcher};
 pub use self::probe::{MEMORY as LINK_MEMORY, Timing, probe_bytes, time_links};
+pub use self::survey::{Link, Survey};
 use crate::block::Block;
 use crate::progress::Progress;
 

@@ -20,7 +20,7 @@ use crate::block::Block;
 use crate::error::Result;
 use crate::layout::Layout;
 use crate::progress::Phase;
-use crate::sys::memory::Pages;
+use crate::sys::pages::Pages;
 use crate::transport::{Comm, Mailbox};
 
 /// How many fields travel to the planes, and how many back to the columns.

@@ -5,7 +5,6 @@
 
 mod deadlines;
 mod monitor;
-mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +17,6 @@ pub use deadlines::Deadlines;
 use monitor::Monitor;
 pub use monitor::{Activity, Trigger};
 use serde::{Deserialize, Serialize};
-pub use survey::{Link, Survey};
 
 use crate::error::Kind;
 use crate::progress::{Flight, Progress};

@@ -10,7 +10,7 @@ use super::pairs::PairTable;
 use super::trials::Trial;
 use crate::diagnose::{Evidence, Probe, judge};
 use crate::output::events::Culprit;
-use crate::watchdog::{Link, Survey};
+use crate::transport::{Link, Survey};
 
 /// A busy sibling thread of the same core can cost a factor of two.
 const SLOW_FFT_FACTOR: f64 = 3.0;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chart::{self, Charts};
 use crate::output::notes::Note;
-use crate::watchdog::{Link, Survey};
+use crate::transport::{Link, Survey};
 
 /// The first rank of each host.
 fn leaders(hosts: &[String]) -> Vec<usize> {

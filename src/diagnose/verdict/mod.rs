@@ -10,7 +10,8 @@ use bytesize::ByteSize;
 use super::Evidence;
 use crate::output::events::{Culprit, IncidentKind};
 use crate::progress::{Phase, Way};
-use crate::watchdog::{Activity, Record, Survey};
+use crate::transport::Survey;
+use crate::watchdog::{Activity, Record};
 
 #[derive(Debug)]
 pub struct Verdict {

@@ -1,8 +1,7 @@
 use super::*;
 use crate::diagnose::{Crash, Probe};
 use crate::progress::Flight;
-use crate::transport::Timing;
-use crate::watchdog::{Link, Survey};
+use crate::transport::{Link, Survey, Timing};
 
 /// Four ranks on four hosts, all waiting with nothing open.
 fn job() -> Evidence {

@@ -8,8 +8,8 @@ use super::Note;
 use crate::output::Status;
 use crate::output::events::IncidentKind;
 use crate::sys::process::Identity;
+use crate::transport::Survey;
 use crate::transpose::{Strategy, Transpose};
-use crate::watchdog::Survey;
 
 /// Longer than any step or wait, and far from what would overflow a `Duration`.
 const LONGEST: Duration = Duration::from_secs(1 << 32);

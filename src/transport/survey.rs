@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::transport::Timing;
+use super::Timing;
 
 /// A link is slow if a byte takes this many times longer than on the usual one.
 const SLOW_FACTOR: f64 = 10.0;
