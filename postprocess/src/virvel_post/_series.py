@@ -38,7 +38,7 @@ def read_series(path: Path) -> xr.Dataset:
             for name, *cells in zip(*rows, strict=True)
         }
         return xr.Dataset(columns).set_coords(["step", "time"])
-    except (ValueError, csv.Error) as error:
+    except (ValueError, OverflowError, csv.Error) as error:
         raise ValueError(f"{path} is damaged: {error}") from error
 
 
