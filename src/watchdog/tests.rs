@@ -1,4 +1,4 @@
-//! The monitor under a fake clock, each test named after the fault.
+//! The monitor under a fake clock, each test named after the fault, and the record it leaves.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -158,4 +158,21 @@ fn the_default_deadline_follows_the_steps_above_a_floor() {
             .as_secs()
     };
     assert_eq!([after(0), after(1), after(30)], [60, 60, 600]);
+}
+
+#[test]
+fn a_record_keeps_the_keys_of_version_1() {
+    use serde_json::Value;
+
+    fn assert_keeps(stored: &Value, written: &Value) {
+        match stored {
+            Value::Object(keys) => keys.iter().for_each(|(key, v)| assert_keeps(v, &written[key])),
+            Value::Array(list) => (0..).zip(list).for_each(|(i, v)| assert_keeps(v, &written[i])),
+            _ => assert_eq!(stored, written),
+        }
+    }
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1/flight-record.json");
+    let text = std::fs::read_to_string(path).unwrap();
+    let record: Record = serde_json::from_str(&text).unwrap();
+    assert_keeps(&text.parse().unwrap(), &serde_json::to_value(record).unwrap());
 }

@@ -1,8 +1,8 @@
 //! Run directories that an earlier version wrote, which every later one must resume.
 //!
-//! Each in `tests/fixtures` took 8 steps on 2 ranks, and lacks its last checkpoint. A resume takes
-//! steps 5 to 8 again, and must find the stored figures. Never write them anew: a new format gets
-//! new ones beside them.
+//! Each run in `tests/fixtures` took 8 steps on 2 ranks, and lacks its last checkpoint. A resume
+//! takes steps 5 to 8 again, and must find the stored figures. Never write them anew: a new format
+//! gets new ones beside them.
 
 use std::fs;
 
