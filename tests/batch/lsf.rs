@@ -27,12 +27,9 @@ impl Queue {
     fn job(&self, script: &str, id: &str) -> Launch {
         let scripts = repository().join("jobscripts");
         let path = format!("{}:{}", self.scratch.root().display(), std::env::var("PATH").unwrap());
-        let job = self
-            .scratch
-            .program("sh")
-            .arg("-c")
-            .arg(r#"exec bash <"$0""#)
-            .arg(scripts.join(script));
+        // Tests that a script starts with `&` ignore SIGINT, and bash cannot trap an ignored signal.
+        let shell = self.scratch.program("env").args("--default-signal=INT sh -c");
+        let job = shell.arg(r#"exec bash <"$0""#).arg(scripts.join(script));
         let job = job.env("PATH", path).env("JOBSCRIPTS", scripts).env("VIRVEL", VIRVEL);
         let job =
             job.env("LSB_JOBID", id).env("LSB_JOBINDEX", "0").env("LSB_MCPU_HOSTS", "localhost 2 ");
