@@ -44,9 +44,14 @@ impl TestHosts {
 
     /// After `bytes` from one host to another, resets one connection. The link is then healthy.
     pub fn reset_once_after(&self, from: &str, to: &str, bytes: u64) -> Fault {
-        let once = "limit rate 1/day burst 1 packets";
-        let action = format!("quota over {bytes} bytes {once} reject with tcp reset");
-        self.filter(&[(from, to)], &action)
+        const PORTS: &str = "tcp sport . tcp dport";
+        let set = "set chosen { type inet_service . inet_service; flags dynamic; };";
+        // MPI may get over the loss of a bare acknowledgement, so the packet must carry data.
+        let once = "meta length gt 128 limit rate 1/day burst 1 packets";
+        let choose = format!("quota over {bytes} bytes {once} add @chosen {{ {PORTS} }}");
+        // A sender ignores a reset that newer data has overtaken, so each retry gets another.
+        let reset = format!("{PORTS} @chosen tcp flags & rst == 0 reject with tcp reset");
+        self.filter_with(set, &[(from, to)], &[&choose, &reset])
     }
 
     /// Drops the pair's packets that are longer than `bytes`, as a wrong MTU does.
@@ -99,14 +104,19 @@ impl TestHosts {
         (0..count).for_each(|number| self.lift(Fault(number)));
     }
 
-    /// Filters at the receiver, since a sender would learn of the loss from its own kernel.
     fn filter(&self, directions: &[(&str, &str)], action: &str) -> Fault {
+        self.filter_with("", directions, &[action])
+    }
+
+    /// Filters at the receiver, since a sender would learn of the loss from its own kernel.
+    fn filter_with(&self, sets: &str, directions: &[(&str, &str)], actions: &[&str]) -> Fault {
         self.apply(|number| {
             let repairs = directions.iter().map(|(from, to)| {
-                let table = format!("table ip fault{number}");
-                let rule = format!("ip saddr {} meta l4proto tcp {action}", self.address(from));
-                let chain = format!("chain input {{ type filter hook input priority 0; {rule}; }}");
-                let add = format!("nft {table} {{ {chain}; }}");
+                let (table, from) = (format!("table ip fault{number}"), self.address(from));
+                let rule = |action| format!("ip saddr {from} meta l4proto tcp {action}; ");
+                let rules: String = actions.iter().map(rule).collect();
+                let chain = format!("chain input {{ type filter hook input priority 0; {rules}}}");
+                let add = format!("nft {table} {{ {sets} {chain}; }}");
                 self.change(to, &add, format!("nft delete {table}"))
             });
             repairs.collect()
