@@ -24,7 +24,7 @@ struct Finding {
 pub fn write_case(site: &Site) {
     let small = "[grid]\npoints = [32, 18, 42]\nsize = ['80/3', 16, 12]\norigin = [0, -8, -6]";
     let changes = format!(
-        "[wake]\nreynolds = 5000\nfroude = 4\nfroude_convention = '2U/ND'\nrelaxation = 1\n\
+        "[wake]\nreynolds = 5000\nfroude = 4\nfroude_convention = '2U/ND'\nrelaxation = 0.3\n\
          [output]\nseries = {{ steps = 1 }}\nfields = {{ at = [2] }}\n{}",
         if site.is_small { small } else { "" }
     );
