@@ -13,7 +13,7 @@ from virvel_post._table import read_table
 
 SEEDS = range(500)
 SHARDS = [
-    *(bytes([symbol]) for symbol in b"\"#%,;./-+[]{}: \t\r\n\0\xff019ed"),
+    *(bytes([symbol]) for symbol in b'"#%,;./-+[]{}: \t\r\n\0\xff019ed'),
     *(word.encode() for word in ["", "\ufeff", "\N{MINUS SIGN}", "nan", "1e999", "9" * 30]),
 ]
 
