@@ -110,13 +110,13 @@ impl Comm {
         body[..bytes.len()].copy_from_slice(bytes);
         let rest = blocks.split_off(1);
         for part in [blocks, rest] {
-            self.transfer(part, |blocks| Transfer::Send { peer, blocks });
+            self.transfer(part, |blocks, earlier| Transfer::send_in_row(peer, blocks, earlier));
         }
     }
 
     fn receive(&self, peer: usize) -> Vec<u8> {
         let receive = |count| {
-            self.transfer(vec![Block::ZERO; count], |blocks| Transfer::Receive { peer, blocks })
+            self.transfer(vec![Block::ZERO; count], |blocks, _| Transfer::Receive { peer, blocks })
         };
         let mut blocks = receive(1);
         let length = u64::from_le(blocks[0].re[0].to_bits()) as usize;
@@ -124,12 +124,16 @@ impl Comm {
         bytemuck::cast_slice(&blocks)[PREFIX..][..length].to_vec()
     }
 
-    fn transfer(&self, blocks: Vec<Block>, piece: impl Fn(Range<usize>) -> Transfer) -> Vec<Block> {
+    fn transfer(
+        &self,
+        blocks: Vec<Block>,
+        piece: impl Fn(Range<usize>, usize) -> Transfer,
+    ) -> Vec<Block> {
         let count = blocks.len();
         let most = self.most_blocks();
         let mut mailbox = Mailbox::new(self, blocks);
-        for start in (0..count).step_by(most) {
-            mailbox.start(piece(start..count.min(start + most)), ());
+        for (earlier, start) in (0..count).step_by(most).enumerate() {
+            mailbox.start(piece(start..count.min(start + most), earlier), ());
             mailbox.wait_for_all();
         }
         mailbox.slices(std::slice::from_ref(&(0..count)))[0].to_vec()

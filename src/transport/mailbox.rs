@@ -70,7 +70,9 @@ impl<Label> Mailbox<Label> {
         let shared = &self.comm.0;
         let ticket = shared.next_ticket.replace(shared.next_ticket.get() + 1);
         let (way, peer, blocks) = match &transfer {
-            Transfer::Send { peer, blocks } => (Way::Send, Some(*peer), blocks.len()),
+            Transfer::Send { peer, blocks } | Transfer::SynchronousSend { peer, blocks } => {
+                (Way::Send, Some(*peer), blocks.len())
+            }
             Transfer::Receive { peer, blocks } => (Way::Receive, Some(*peer), blocks.len()),
             Transfer::Alltoall { sends, .. } => {
                 (Way::Alltoall, None, sends.iter().map(Range::len).sum())
@@ -178,7 +180,9 @@ impl<Label> Mailbox<Label> {
 
 fn ranges(transfer: &Transfer) -> impl Iterator<Item = &Range<usize>> {
     let (first, second): (&[_], &[_]) = match transfer {
-        Transfer::Send { blocks, .. } | Transfer::Receive { blocks, .. } => {
+        Transfer::Send { blocks, .. }
+        | Transfer::SynchronousSend { blocks, .. }
+        | Transfer::Receive { blocks, .. } => {
             assert!(!blocks.is_empty(), "empty messages are left out");
             (std::slice::from_ref(blocks), &[])
         }

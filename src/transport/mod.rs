@@ -22,12 +22,19 @@ pub use self::survey::{Link, Survey};
 use crate::block::Block;
 use crate::progress::Progress;
 
+const SYNCHRONOUS_EVERY: usize = 16;
+
 /// A transfer between this rank's memory and others', as ranges of blocks.
 ///
 /// Messages between two ranks are matched in the order in which they were started.
 #[derive(Clone, Debug)]
 pub enum Transfer {
     Send {
+        peer: usize,
+        blocks: Range<usize>,
+    },
+    /// Finishes only once its receive has started, however small it is.
+    SynchronousSend {
         peer: usize,
         blocks: Range<usize>,
     },
@@ -40,6 +47,20 @@ pub enum Transfer {
         sends: Vec<Range<usize>>,
         receives: Vec<Range<usize>>,
     },
+}
+
+impl Transfer {
+    /// The send of one piece in a row to `peer`, after `earlier` others.
+    ///
+    /// MPI finishes a small send at once, and stores it at the receiver, in several times its
+    /// size. Now and then one must wait, or a whole row could pile up there.
+    pub fn send_in_row(peer: usize, blocks: Range<usize>, earlier: usize) -> Self {
+        if (earlier + 1).is_multiple_of(SYNCHRONOUS_EVERY) {
+            Self::SynchronousSend { peer, blocks }
+        } else {
+            Self::Send { peer, blocks }
+        }
+    }
 }
 
 /// Moves blocks between ranks without ever blocking.

@@ -134,10 +134,12 @@ impl Transport for Mpi {
         let (status, request) = unsafe {
             let mut request = ffi::RSMPI_REQUEST_NULL;
             let status = match transfer {
-                Transfer::Send { peer, blocks } => {
+                Transfer::Send { peer, blocks } | Transfer::SynchronousSend { peer, blocks } => {
+                    let is_plain = matches!(transfer, Transfer::Send { .. });
+                    let send = if is_plain { ffi::MPI_Isend } else { ffi::MPI_Issend };
                     let (data, length, peer) =
                         (at(blocks.start), count(blocks.len()), count(*peer));
-                    ffi::MPI_Isend(data, length, block, peer, TAG, communicator, &mut request)
+                    send(data, length, block, peer, TAG, communicator, &mut request)
                 }
                 Transfer::Receive { peer, blocks } => {
                     let (data, length, peer) =

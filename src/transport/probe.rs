@@ -3,6 +3,7 @@
 //! Each link goes at its own pace and uses no collective, so a dead one holds up no other. After
 //! each message the two ends swap their times, so both take the same decisions.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,10 @@ const LONG_SECONDS: f64 = 0.1;
 
 /// Below this, a time may be no more than a rank's wait for a core.
 const NOISE_SECONDS: f64 = 0.02;
+
+/// Of a link's transfers. Under a small limit on messages, MPI would need more memory to keep
+/// track of all the pieces than they hold.
+const MOST_OPEN: usize = 64;
 
 /// Sizes stop where the messages to and from all peers would take more memory than this.
 pub const MEMORY: usize = 128 << 20;
@@ -52,6 +57,7 @@ struct Link {
     tries: u32,
     best: f64,
     swapping_times: bool,
+    unsent: Range<usize>,
     open: usize,
     started: Instant,
 }
@@ -73,20 +79,26 @@ pub fn time_links(
         tries: 0,
         best: f64::INFINITY,
         swapping_times: false,
+        unsent: 0..0,
         open: 0,
         started: Instant::now(),
     };
     let mut links: Vec<_> = peers.iter().map(new_link).collect();
     let areas = |index: usize| [2 * index * room, (2 * index + 1) * room];
-    let swap = |mailbox: &mut Mailbox<usize>, index: usize, link: &mut Link| {
+    let open_pieces = |mailbox: &mut Mailbox<usize>, index: usize, link: &mut Link| {
         let (peer, [outgoing, incoming]) = (link.peer, areas(index));
-        let count = if link.swapping_times { 1 } else { link.blocks };
-        for start in (0..count).step_by(comm.most_blocks()) {
-            let piece = |base: usize| base + start..base + count.min(start + comm.most_blocks());
+        while !link.unsent.is_empty() && link.open + 2 <= MOST_OPEN {
+            let (start, length) = (link.unsent.start, link.unsent.len().min(comm.most_blocks()));
+            let piece = |base: usize| base + start..base + start + length;
             mailbox.start(Transfer::Receive { peer, blocks: piece(incoming) }, index);
             mailbox.start(Transfer::Send { peer, blocks: piece(outgoing) }, index);
+            link.unsent.start += length;
             link.open += 2;
         }
+    };
+    let swap = |mailbox: &mut Mailbox<usize>, index: usize, link: &mut Link| {
+        link.unsent = 0..if link.swapping_times { 1 } else { link.blocks };
+        open_pieces(mailbox, index, link);
         link.started = Instant::now();
     };
     links.iter_mut().enumerate().for_each(|(index, link)| swap(&mut mailbox, index, link));
@@ -94,6 +106,7 @@ pub fn time_links(
         for index in mailbox.wait() {
             let link = &mut links[index];
             link.open -= 1;
+            open_pieces(&mut mailbox, index, link);
             if link.open > 0 {
                 continue;
             }
@@ -154,5 +167,20 @@ mod tests {
                     .all(|(timing, bytes)| timing.bytes == bytes)
             );
         }
+    }
+
+    #[test]
+    fn few_pieces_of_a_large_message_are_open_at_once() {
+        let (sizes, traffic) = on_ranks(2, |comm| {
+            comm.limit_messages(Some(Block::BYTES));
+            let mut blocks = 0;
+            time_links(comm, &[1 - comm.rank()], 4 * MOST_OPEN * Block::BYTES, |_, timing| {
+                blocks = timing.bytes / Block::BYTES;
+            });
+            blocks
+        });
+        assert_eq!(sizes[0], sizes[1]);
+        // A crowded machine may end the sizes early.
+        assert!((sizes[0].min(MOST_OPEN / 2)..MOST_OPEN).contains(&traffic.most_open_sends));
     }
 }

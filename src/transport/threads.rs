@@ -81,7 +81,7 @@ impl Transport for ThreadRank {
         let (mut local, mut network) = (self.local.borrow_mut(), self.network.lock().unwrap());
         let each = |ranges: &[Range<usize>]| ranges.iter().cloned().enumerate().collect();
         let (sends, receives): (Vec<_>, Vec<_>) = match transfer.clone() {
-            Transfer::Send { peer, blocks } => {
+            Transfer::Send { peer, blocks } | Transfer::SynchronousSend { peer, blocks } => {
                 local.open_sends.insert(ticket);
                 let traffic = &mut network.traffic;
                 traffic.largest_message = traffic.largest_message.max(blocks.len() * Block::BYTES);

@@ -21,7 +21,7 @@ const FEWEST_BANDS: usize = 8;
 /// MPI moves data only while it is called, so a later tile is computed in up to this many pieces.
 const PIECES: usize = 16;
 
-/// One message.
+/// Blocks that become ready together: one message, or in a queue a row of them.
 #[derive(Clone, Debug, Default)]
 pub struct Chunk {
     peer: usize,
@@ -48,13 +48,13 @@ fn band(region: &Region, fields: usize, most: usize) -> Option<usize> {
         .then(|| (most / region.tiles[0].len()).clamp(1, region.planes.div_ceil(FEWEST_BANDS)))
 }
 
-/// Cuts a region into messages, in the order of their tiles.
+/// Cuts a region into bands, in the order of their tiles. A list of its messages would grow
+/// as they shrink, so [`next_message`] cuts those as they go.
 fn cut(region: &Region, fields: usize, most: usize, peer: usize, leg: Leg) -> Vec<Chunk> {
     let mut chunks = Vec::new();
     let mut add = |blocks: Range<usize>, planes: Range<usize>, groups: usize| {
-        for start in blocks.clone().step_by(most) {
-            let blocks = start..blocks.end.min(start + most);
-            chunks.push(Chunk { peer, leg, blocks, planes: planes.clone(), groups });
+        if !blocks.is_empty() {
+            chunks.push(Chunk { peer, leg, blocks, planes, groups });
         }
     };
     if let Some(band) = band(region, fields, most) {
@@ -73,6 +73,21 @@ fn cut(region: &Region, fields: usize, most: usize, peer: usize, leg: Leg) -> Ve
     chunks
 }
 
+/// Takes up to `most` blocks off the front of a queue, if `is_ready` holds for it.
+fn next_message(
+    queue: &mut VecDeque<Chunk>,
+    most: usize,
+    is_ready: impl FnOnce(&Chunk) -> bool,
+) -> Option<Chunk> {
+    let front = queue.front_mut().filter(|front| is_ready(front))?;
+    if front.blocks.len() <= most {
+        return queue.pop_front();
+    }
+    let blocks = front.blocks.start..front.blocks.start + most;
+    front.blocks.start = blocks.end;
+    Some(Chunk { blocks, ..front.clone() })
+}
+
 /// How many messages carry `fields` fields between one rank's planes and another's groups.
 pub fn message_count(layout: &Layout, owners: [usize; 2], fields: usize, window: Window) -> usize {
     let (region, most) = (Region::new(0, layout, owners), window.chunk_size / Block::BYTES);
@@ -88,12 +103,13 @@ pub fn message_count(layout: &Layout, owners: [usize; 2], fields: usize, window:
 pub struct Pipeline<'a> {
     regions: &'a Regions,
     in_flight: usize,
+    most_blocks: usize,
     sends: VecDeque<Chunk>,
     open_sends: usize,
     peers: Vec<Peer>,
     /// Peers for which it may have become possible to open a receive.
     to_look_at: Vec<usize>,
-    /// For each of this rank's planes, the chunks that have yet to arrive.
+    /// For each of this rank's planes, the blocks of the chunks that have yet to arrive.
     missing: Vec<usize>,
     /// The groups that have yet to be computed.
     groups: Range<usize>,
@@ -103,7 +119,9 @@ pub struct Pipeline<'a> {
 struct Peer {
     receives: VecDeque<Chunk>,
     open_receives: usize,
-    /// For each of the peer's planes, the sends that still need the memory its reply will fill.
+    started_sends: usize,
+    /// For each of the peer's planes, the blocks of the sends that still need the memory that its
+    /// reply will fill.
     unsent: Vec<usize>,
 }
 
@@ -146,21 +164,22 @@ impl<'a> Pipeline<'a> {
         let mut peers = Vec::new();
         for peer in 0..size {
             let mut receives = VecDeque::from(chunks(peer, Leg::InboundReceive));
-            receives
-                .iter()
-                .flat_map(|chunk| chunk.planes.clone())
-                .for_each(|plane| missing[plane] += 1);
+            for chunk in &receives {
+                chunk.planes.clone().for_each(|plane| missing[plane] += chunk.blocks.len());
+            }
             receives.extend(chunks(peer, Leg::OutboundReceive));
             let unsent = vec![0; regions.column_side[peer].planes];
-            peers.push(Peer { receives, open_receives: 0, unsent });
+            peers.push(Peer { receives, open_receives: 0, started_sends: 0, unsent });
         }
         for chunk in &inbound {
-            chunk.planes.clone().for_each(|plane| peers[chunk.peer].unsent[plane] += 1);
+            let unsent = &mut peers[chunk.peer].unsent;
+            chunk.planes.clone().for_each(|plane| unsent[plane] += chunk.blocks.len());
         }
         let groups = regions.column_side[rank].groups();
         Self {
             regions,
             in_flight: window.in_flight,
+            most_blocks: most,
             sends: inbound.into_iter().chain(outbound).collect(),
             open_sends: 0,
             peers,
@@ -184,7 +203,7 @@ impl<'a> Pipeline<'a> {
             if finished.is_empty() {
                 let planes = self.missing.len().min(self.computed_planes + threads);
                 let planes = self.computed_planes..planes;
-                let are_here = self.missing[planes.clone()].iter().all(|chunks| *chunks == 0);
+                let are_here = self.missing[planes.clone()].iter().all(|blocks| *blocks == 0);
                 if !self.groups.is_empty() {
                     let groups = self.take_groups(threads);
                     compute(Work::Columns(work::columns(self.regions, mailbox, groups)));
@@ -217,45 +236,42 @@ impl<'a> Pipeline<'a> {
     fn start_transfers(&mut self, mailbox: &mut Mailbox<Chunk>) {
         for index in self.to_look_at.drain(..) {
             let peer = &mut self.peers[index];
-            while let Some(chunk) = peer.receives.front()
-                && peer.open_receives < self.in_flight
-                && (chunk.leg == Leg::InboundReceive
+            let has_room = |chunk: &Chunk| {
+                chunk.leg == Leg::InboundReceive
                     || self.groups.is_empty()
-                        && peer.unsent[chunk.planes.clone()].iter().all(|sends| *sends == 0))
+                        && peer.unsent[chunk.planes.clone()].iter().all(|blocks| *blocks == 0)
+            };
+            while peer.open_receives < self.in_flight
+                && let Some(chunk) = next_message(&mut peer.receives, self.most_blocks, has_room)
             {
-                mailbox.start(
-                    Transfer::Receive { peer: index, blocks: chunk.blocks.clone() },
-                    chunk.clone(),
-                );
-                peer.receives.pop_front();
+                mailbox
+                    .start(Transfer::Receive { peer: index, blocks: chunk.blocks.clone() }, chunk);
                 peer.open_receives += 1;
             }
         }
-        while let Some(chunk) = self.sends.front()
-            && self.open_sends < self.in_flight
-            && match chunk.leg {
-                Leg::InboundSend => chunk.groups <= self.groups.start,
-                _ => chunk.planes.end <= self.computed_planes,
-            }
+        let is_computed = |chunk: &Chunk| match chunk.leg {
+            Leg::InboundSend => chunk.groups <= self.groups.start,
+            _ => chunk.planes.end <= self.computed_planes,
+        };
+        while self.open_sends < self.in_flight
+            && let Some(chunk) = next_message(&mut self.sends, self.most_blocks, is_computed)
         {
-            mailbox.start(
-                Transfer::Send { peer: chunk.peer, blocks: chunk.blocks.clone() },
-                chunk.clone(),
-            );
-            self.sends.pop_front();
+            let started = &mut self.peers[chunk.peer].started_sends;
+            mailbox.start(Transfer::send_in_row(chunk.peer, chunk.blocks.clone(), *started), chunk);
+            *started += 1;
             self.open_sends += 1;
         }
     }
 
     fn account_for(&mut self, chunk: Chunk) {
-        let peer = &mut self.peers[chunk.peer];
+        let (peer, blocks) = (&mut self.peers[chunk.peer], chunk.blocks.len());
         match chunk.leg {
             Leg::InboundSend | Leg::OutboundSend => self.open_sends -= 1,
             Leg::InboundReceive | Leg::OutboundReceive => peer.open_receives -= 1,
         }
         match chunk.leg {
-            Leg::InboundSend => chunk.planes.for_each(|plane| peer.unsent[plane] -= 1),
-            Leg::InboundReceive => chunk.planes.for_each(|plane| self.missing[plane] -= 1),
+            Leg::InboundSend => chunk.planes.for_each(|plane| peer.unsent[plane] -= blocks),
+            Leg::InboundReceive => chunk.planes.for_each(|plane| self.missing[plane] -= blocks),
             Leg::OutboundSend | Leg::OutboundReceive => {}
         }
         self.to_look_at.push(chunk.peer);
@@ -273,9 +289,12 @@ mod tests {
             let (layout, fields, most) =
                 (dice.layout(60, 9), dice.within(0..=4), dice.within(1..=300));
             let owners = [(); 2].map(|()| dice.within(0..=layout.ranks - 1));
-            let chunks = cut(&Region::new(0, &layout, owners), fields, most, 0, Leg::default());
+            let region = Region::new(0, &layout, owners);
+            let mut queue = VecDeque::from(cut(&region, fields, most, 0, Leg::default()));
+            assert!(queue.len() <= fields * TILES * region.planes);
+            let messages = std::iter::from_fn(|| next_message(&mut queue, most, |_| true));
             let window = Window::new(Some(most * Block::BYTES), None);
-            assert_eq!(message_count(&layout, owners, fields, window), chunks.len());
+            assert_eq!(message_count(&layout, owners, fields, window), messages.count());
         }
     }
 }

@@ -8,15 +8,26 @@ enum { CAPACITY = 4096 };
 static MPI_Request open_sends[CAPACITY];
 static int open_count, most_open_sends, largest_send, alltoalls;
 
-int MPI_Isend(const void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
-              MPI_Request *request) {
-    int item_bytes, status = PMPI_Isend(data, count, type, peer, tag, comm, request);
+static int note_send(int status, int count, MPI_Datatype type, MPI_Comm comm, MPI_Request *request) {
+    int item_bytes;
     PMPI_Type_size(type, &item_bytes);
     if (count * item_bytes > largest_send) largest_send = count * item_bytes;
     if (open_count == CAPACITY) PMPI_Abort(comm, 1);
     open_sends[open_count++] = *request;
     if (open_count > most_open_sends) most_open_sends = open_count;
     return status;
+}
+
+int MPI_Isend(const void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+              MPI_Request *request) {
+    int status = PMPI_Isend(data, count, type, peer, tag, comm, request);
+    return note_send(status, count, type, comm, request);
+}
+
+int MPI_Issend(const void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+               MPI_Request *request) {
+    int status = PMPI_Issend(data, count, type, peer, tag, comm, request);
+    return note_send(status, count, type, comm, request);
 }
 
 int MPI_Testsome(int count, MPI_Request requests[], int *finished_count, int finished[],

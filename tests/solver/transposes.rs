@@ -73,3 +73,15 @@ fn each_strategy_sends_what_it_promises() {
 
     assert_eq!(most_on_any_rank("pipelined --chunk-size 512 --in-flight 2"), [512, 2, 0]);
 }
+
+/// Over TCP, Open MPI would take in every small message that a peer cares to send.
+#[test]
+fn small_messages_do_not_pile_up_at_their_receiver() {
+    let scratch = Scratch::with_case(RICH_CASE);
+    let [whole, small] = ["alltoall", "pipelined --chunk-size 256 --in-flight 1"].map(|strategy| {
+        let launch = scratch.run(strategy).ranks(3).set("grid.points=[64,64,64] time.steps=1");
+        launch.arg("--transpose").args(strategy).env("OMPI_MCA_btl", "tcp,self").exits(0);
+        scratch.directory(strategy).summary()["peak_memory_bytes_per_rank"]["max"].as_f64().unwrap()
+    });
+    assert!(small - whole < 3e6, "{small} bytes against {whole}");
+}

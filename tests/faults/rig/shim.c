@@ -28,6 +28,7 @@
 #pragma weak PMPI_Init_thread
 #pragma weak PMPI_Irecv
 #pragma weak PMPI_Isend
+#pragma weak PMPI_Issend
 #pragma weak PMPI_Testsome
 #pragma weak PMPI_Type_size
 
@@ -222,13 +223,23 @@ int MPI_Finalize(void) {
     return PMPI_Finalize();
 }
 
-int MPI_Isend(const void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
-              MPI_Request *request) {
+static int send_by(__typeof__(PMPI_Isend) *send, const void *data, int count, MPI_Datatype type,
+                   int peer, int tag, MPI_Comm comm, MPI_Request *request) {
     count_exchange();
     if (is_too_large(count, type)) {
         return never_finish("large-message", type, comm, request);
     }
-    return PMPI_Isend(data, count, type, peer, tag, comm, request);
+    return send(data, count, type, peer, tag, comm, request);
+}
+
+int MPI_Isend(const void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+              MPI_Request *request) {
+    return send_by(PMPI_Isend, data, count, type, peer, tag, comm, request);
+}
+
+int MPI_Issend(const void *data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+               MPI_Request *request) {
+    return send_by(PMPI_Issend, data, count, type, peer, tag, comm, request);
 }
 
 /* The receive is withheld too, or the next small message would land in it. This relies on a

@@ -1,6 +1,6 @@
 //! Faults inside MPI calls, made by preloading `shim.c`. They combine, and need no root.
 //!
-//! An exchange is a call of MPI_Isend or MPI_Ialltoallv. Counts start anew in each launch, while a
+//! An exchange is a send or a call of MPI_Ialltoallv. Counts start anew in each launch, while a
 //! fault that strikes once leaves all later launches alone.
 
 use std::fmt::Display;
