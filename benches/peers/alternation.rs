@@ -10,13 +10,11 @@ use std::thread::sleep;
 use std::time::{Duration, SystemTime};
 
 use virvel_rigs::faults::ranks::{processes_mentioning, send};
-use virvel_rigs::{Job, RunDirectory, Signal};
+use virvel_rigs::{ENDLESS, Job, RunDirectory, Signal};
 
 use crate::arena::{Arena, Sample, peak_bytes};
 use crate::table::Samples;
 
-/// As a job's `time.steps`.
-pub const ENDLESS: usize = 100_000;
 const TURN: Duration = Duration::from_millis(200);
 const DEADLINE: Duration = Duration::from_secs(3600);
 /// These touch new memory, and are not timed.
@@ -28,8 +26,9 @@ struct Contender {
     root: PathBuf,
     processes: Vec<u32>,
     awake: Duration,
-    /// After each turn that wrote a row: the lines so far, and how long it had been awake at the last.
-    marks: Vec<(usize, Duration)>,
+    /// After the first and the last turn that wrote a row: the lines so far, and how long it had
+    /// been awake at the newest.
+    marks: Option<[(usize, Duration); 2]>,
 }
 
 impl Contender {
@@ -39,7 +38,7 @@ impl Contender {
         let lines = || fs::read_to_string(&series).map_or(0, |text| text.lines().count());
         job.wait_until("its first steps", || lines() > FIRST_STEPS + 1);
         let processes = processes_mentioning(&root);
-        let own = Self { job, root, processes, awake: Duration::ZERO, marks: Vec::new() };
+        let own = Self { job, root, processes, awake: Duration::ZERO, marks: None };
         own.signal(Signal::STOP);
         own
     }
@@ -50,8 +49,7 @@ impl Contender {
 
     /// The steps from the first mark to the last, and their time.
     fn timed(&self) -> (usize, Duration) {
-        let ends = self.marks.first().zip(self.marks.last());
-        ends.map_or((0, Duration::ZERO), |(first, last)| (last.0 - first.0, last.1 - first.1))
+        self.marks.map_or((0, Duration::ZERO), |[first, last]| (last.0 - first.0, last.1 - first.1))
     }
 
     fn take_turn(&mut self) {
@@ -65,7 +63,8 @@ impl Contender {
         let written = fs::metadata(&series).unwrap().modified().unwrap();
         if let Ok(into_turn) = written.duration_since(woken) {
             let lines = fs::read_to_string(series).unwrap().lines().count();
-            self.marks.push((lines, self.awake + into_turn));
+            let mark = (lines, self.awake + into_turn);
+            self.marks.get_or_insert([mark; 2])[1] = mark;
         }
         self.awake += turn;
     }
@@ -95,15 +94,8 @@ pub fn endless_run<'a>(
     move |run| {
         let mut command = arena.mpirun(ranks);
         command.arg(program).args(["run", "case.toml", "--out"]).arg(run);
-        let endless = format!("time.steps={ENDLESS}");
-        command.args([
-            "--set",
-            &endless,
-            "--set",
-            "time.end=1e6",
-            "--set",
-            "output.series.steps=1",
-        ]);
+        command.args(["--transpose", "pipelined", "--set", ENDLESS]);
+        command.args("--set time.end=1e6 --set output.series.steps=1".split(' '));
         command.args(options.split_whitespace());
         command
     }

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 use virvel_rigs::faults::hosts::TestHosts;
-use virvel_rigs::virvel;
+use virvel_rigs::{ENDLESS, virvel};
 
-use crate::alternation::{ENDLESS, alternate};
+use crate::alternation::alternate;
 use crate::arena::{Arena, output};
 use crate::periodic::{VORTEX, cube};
 use crate::table::Table;
@@ -19,7 +19,7 @@ const BOTH_OFF: &str = "--set parallel.copies=false --set parallel.checksums=fal
 
 /// Six copies are timed, and two suffice for the peak of memory.
 const TIMED_STEPS: usize = 96;
-const WATCHED_STEPS: usize = 33;
+const WATCHED_STEPS: &str = "time.steps=33";
 
 struct Job<'a> {
     arena: &'a Arena,
@@ -28,14 +28,14 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn command(&self, run: &Path, steps: usize, switches: &str) -> Command {
+    fn command(&self, run: &Path, steps: &str, switches: &str) -> Command {
         let mut command = self.hosts.map_or(Command::new(virvel()), |on| on.command(virvel()));
         command
             .current_dir(self.arena.path(""))
             .args("launch case.toml -n 2 --out".split(' '))
             .arg(run);
         // Timing the transposes would let the contenders choose differently.
-        let options = format!("--transpose pipelined --set time.steps={steps} {}", cube(self.size));
+        let options = format!("--transpose pipelined --set {steps} {}", cube(self.size));
         command.args(options.split(' ')).args(switches.split_whitespace());
         command.args(self.hosts.iter().flat_map(|on| ["--hosts".into(), on.host_list(1)]));
         command

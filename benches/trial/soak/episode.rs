@@ -127,13 +127,12 @@ fn row(name: &str, episodes: &[&Episode]) -> String {
 }
 
 pub fn tabulate(report: &mut Report, episodes: &[Episode]) {
-    let episodes = Vec::from_iter(episodes);
     let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-    episodes.iter().for_each(|episode| by_kind.entry(episode.kind).or_default().push(*episode));
+    episodes.iter().for_each(|episode| by_kind.entry(episode.kind).or_default().push(episode));
     let rows = by_kind.iter().map(|(kind, episodes)| row(&kind.name(), episodes));
     report.table(
         "Fault | Times | Incidents | Noticed after, s: median (most) | Resumed after, s \
          | Steps lost | Right verdicts | Undecided | Wrong",
-        rows.chain([row("All", &episodes)]),
+        rows.chain([row("All", &Vec::from_iter(episodes))]),
     );
 }

@@ -44,19 +44,24 @@ pub struct PointRows<'a, T: Real> {
 }
 
 impl<T: Real> PointRows<'_, T> {
-    /// Some blocks of the rows at these positions.
+    /// Some blocks of the row at a position.
     #[inline]
-    pub fn parts(
-        &self,
-        positions: &[usize],
-        blocks: Range<usize>,
-    ) -> impl Iterator<Item = &[Block]> {
+    pub fn part(&self, position: usize, blocks: Range<usize>) -> &[Block] {
         assert!(blocks.start <= blocks.end && blocks.end <= self.length);
+        let row = std::ptr::with_exposed_provenance::<Block>(self.starts[position]);
+        // SAFETY: the blocks lie in a row that `self` has borrowed, and either precision's are
+        // plain numbers of one size.
+        unsafe { std::slice::from_raw_parts(row.add(blocks.start), blocks.len()) }
+    }
+
+    /// The blocks at one index of the rows at these positions.
+    #[inline]
+    pub fn blocks(&self, positions: &[usize], index: usize) -> impl Iterator<Item = &Block> {
+        assert!(index < self.length);
+        let starts = &self.starts[..];
         positions.iter().map(move |position| {
-            let row = std::ptr::with_exposed_provenance::<Block>(self.starts[*position]);
-            // SAFETY: the blocks lie in a row that `self` has borrowed, and either precision's
-            // are plain numbers of one size.
-            unsafe { std::slice::from_raw_parts(row.add(blocks.start), blocks.len()) }
+            // SAFETY: likewise.
+            unsafe { &*std::ptr::with_exposed_provenance::<Block>(starts[*position]).add(index) }
         })
     }
 

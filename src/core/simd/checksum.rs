@@ -1,114 +1,154 @@
-//! A checksum of blocks that can be formed in any order, and in parts that add up.
+//! A checksum of numbered blocks that can be formed in any order, and in parts that add up.
 //!
-//! Word j of block number n adds x + low high modulo 2^64, where low and high are the halves of
-//! x = word xor (16 n [`STEP`]) xor (j [`STEP`]). The product is that of NH (Black et al., "UMAC",
-//! 1999), and makes the sum depend on where each word lies. With the term x, flipping any one bit
-//! changes the sum by 2^k (1 + high) or 2^k (2^32 + low), which is never 0.
+//! Each of a block's 32 words of 32 bits has a sum of its own. Word j of block n adds a x + b y
+//! modulo 2^32, where x and y are its signed halves, and a and b those of n [`FACTORS`]`[j mod 16]`,
+//! made odd. That is the inner product of Carter and Wegman (1979), in one instruction. Any change
+//! to one half changes the sum, and changes to two in the same sum cancel at most once in 2^14.
 
+#[cfg(target_arch = "aarch64")]
+use std::arch::aarch64::*;
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
+use std::mem::transmute;
+use std::ops::AddAssign;
 
-use super::{InstructionSet, prefetch_block};
+use super::InstructionSet;
 use crate::core::block::Block;
 
-/// 2^64 over the golden ratio, whose multiples are spread evenly.
-const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
-const WORDS: usize = Block::BYTES / size_of::<u64>();
-/// A plane's rows are too short for the hardware's prefetcher.
-const BYTES_AHEAD: usize = 2048;
+const WORDS: usize = Block::BYTES / size_of::<u32>();
+/// The two halves of a block share them.
+const KEYS: usize = WORDS / 2;
+const ODD: u32 = 0x0001_0001;
 
-impl InstructionSet {
-    /// Each run of blocks comes with the number of its first. All instruction sets give the same.
+/// The odd powers of 2^32 over the golden ratio.
+const FACTORS: [u32; KEYS] = {
+    let mut factors = [0x9e37_79b9_u32; KEYS];
+    let mut j = 1;
+    while j < KEYS {
+        factors[j] = factors[j - 1].wrapping_mul(factors[0]).wrapping_mul(factors[0]);
+        j += 1;
+    }
+    factors
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(align(64))]
+pub struct Checksum(pub [u32; WORDS]);
+
+/// Of some blocks: the first has this one, and each further one `stride` more.
+#[derive(Clone, Copy)]
+pub struct Numbers {
+    pub first: usize,
+    pub stride: usize,
+}
+
+impl Checksum {
+    /// All instruction sets give the same.
     #[inline]
-    pub fn checksum<'a>(
-        self,
-        runs: impl Iterator<Item: Iterator<Item = (u64, &'a [Block])>>,
-    ) -> u64 {
-        assert!(self <= Self::fastest(), "this CPU lacks the instructions");
-        match self {
-            // SAFETY: the assertion found the features that the function enables.
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => unsafe { avx2(runs) },
-            // SAFETY: as above.
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => unsafe { avx512(runs) },
-            _ => baseline(runs),
+    pub fn add<'a>(
+        &mut self,
+        instructions: InstructionSet,
+        numbers: Numbers,
+        blocks: impl Iterator<Item = &'a Block>,
+    ) {
+        assert!(instructions <= InstructionSet::fastest(), "this CPU lacks the instructions");
+        // SAFETY: the assertion found the features that the function enables.
+        unsafe {
+            match instructions {
+                #[cfg(target_arch = "x86_64")]
+                InstructionSet::Avx2 => avx2(self, numbers, blocks),
+                #[cfg(target_arch = "x86_64")]
+                InstructionSet::Avx512 => avx512(self, numbers, blocks),
+                _ => baseline(self, numbers, blocks),
+            }
         }
     }
 }
 
-/// Compilers vectorise the plain loop across blocks, which is five times slower.
+impl AddAssign for Checksum {
+    fn add_assign(&mut self, other: Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(sum, term)| *sum = sum.wrapping_add(term));
+    }
+}
+
+/// Compilers do not find these instructions for the plain loop.
 macro_rules! checksum {
-    ($(#[$feature:meta])? $name:ident, $vector:ty, $splat:expr, $add:expr, $xor:expr, $product:expr) => {
-        $(#[$feature])?
-        fn $name<'a>(runs: impl Iterator<Item: Iterator<Item = (u64, &'a [Block])>>) -> u64 {
-            const PARTS: usize = Block::BYTES / size_of::<$vector>();
-            let parts = |words: [u64; WORDS]| {
-                // SAFETY: both are plain integers, of one size.
-                unsafe { std::mem::transmute::<[u64; WORDS], [$vector; PARTS]>(words) }
-            };
-            let offsets = parts(std::array::from_fn(|word| STEP.wrapping_mul(word as u64)));
-            let mut sums = parts([0; WORDS]);
-            for inner in runs {
-                for (mut number, blocks) in inner {
-                    for block in blocks {
-                        if blocks.len() > 1 {
-                            prefetch_block((&raw const *block).addr() + BYTES_AHEAD);
-                        }
-                        let key = $splat(number.wrapping_mul(STEP.wrapping_mul(WORDS as u64)) as _);
-                        let words = parts(bytemuck::must_cast(*block));
-                        for part in 0..PARTS {
-                            let x = $xor(words[part], $xor(key, offsets[part]));
-                            sums[part] = $add(sums[part], $add(x, $product(x)));
-                        }
-                        number = number.wrapping_add(1);
+    ($(#[$attribute:meta])* $name:ident($vector:ty): $add:expr, $or:expr, $inner_product:expr) => {
+        $(#[$attribute])*
+        unsafe fn $name<'a>(
+            checksum: &mut Checksum,
+            Numbers { first, stride }: Numbers,
+            blocks: impl Iterator<Item = &'a Block>,
+        ) {
+            const PARTS: usize = size_of::<[u32; KEYS]>() / size_of::<$vector>();
+            // SAFETY: both are plain integers, of one size.
+            let parts = |words| unsafe { transmute::<[u32; KEYS], [$vector; PARTS]>(words) };
+            let halves = |words: [u32; WORDS]| bytemuck::must_cast::<_, [_; 2]>(words).map(parts);
+            let keys_of = |number: usize| parts(FACTORS.map(|it| it.wrapping_mul(number as u32)));
+            let mut keys = keys_of(first);
+            let steps = keys_of(stride);
+            let odd = parts([ODD; KEYS]);
+            let mut sums = halves(checksum.0);
+            for block in blocks {
+                let words = halves(bytemuck::must_cast(*block));
+                for part in 0..PARTS {
+                    let key = $or(keys[part], odd[part]);
+                    for half in 0..2 {
+                        let term = $inner_product(words[half][part], key);
+                        sums[half][part] = $add(sums[half][part], term);
                     }
+                    keys[part] = $add(keys[part], steps[part]);
                 }
             }
             // SAFETY: as above.
-            let sums = unsafe { std::mem::transmute::<[$vector; PARTS], [u64; WORDS]>(sums) };
-            sums.into_iter().fold(0, u64::wrapping_add)
+            checksum.0 = unsafe { transmute::<[[$vector; PARTS]; 2], [u32; WORDS]>(sums) };
         }
     };
 }
 
+#[cfg(target_arch = "x86_64")]
 checksum!(
-    baseline,
-    u64,
-    std::convert::identity::<u64>,
-    u64::wrapping_add,
-    std::ops::BitXor::bitxor,
-    |x: u64| { (x & 0xffff_ffff) * (x >> 32) }
+    #[target_feature(enable = "sse2")]
+    baseline(__m128i): _mm_add_epi32, _mm_or_si128, _mm_madd_epi16
 );
 #[cfg(target_arch = "x86_64")]
 checksum!(
     #[target_feature(enable = "avx2")]
-    avx2,
-    __m256i,
-    _mm256_set1_epi64x,
-    _mm256_add_epi64,
-    _mm256_xor_si256,
-    |x| _mm256_mul_epu32(x, _mm256_srli_epi64::<32>(x))
+    avx2(__m256i): _mm256_add_epi32, _mm256_or_si256, _mm256_madd_epi16
 );
 #[cfg(target_arch = "x86_64")]
 checksum!(
-    #[target_feature(enable = "avx512f")]
-    avx512,
-    __m512i,
-    _mm512_set1_epi64,
-    _mm512_add_epi64,
-    _mm512_xor_si512,
-    |x| _mm512_mul_epu32(x, _mm512_srli_epi64::<32>(x))
+    #[target_feature(enable = "avx512f,avx512bw")]
+    avx512(__m512i): _mm512_add_epi32, _mm512_or_si512, _mm512_madd_epi16
 );
+#[cfg(target_arch = "aarch64")]
+checksum!(
+    #[target_feature(enable = "neon")]
+    baseline(int32x4_t): vaddq_s32, vorrq_s32, |words, keys| {
+        let words = vreinterpretq_s16_s32(words);
+        let keys = vreinterpretq_s16_s32(keys);
+        vpaddq_s32(vmull_s16(vget_low_s16(words), vget_low_s16(keys)), vmull_high_s16(words, keys))
+    }
+);
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+checksum!(baseline(u32): u32::wrapping_add, std::ops::BitOr::bitor, inner_product);
+
+#[cfg(any(test, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
+fn inner_product(word: u32, key: u32) -> u32 {
+    let product = |shift: u32| i32::from((word >> shift) as i16) * i32::from((key >> shift) as i16);
+    product(0).wrapping_add(product(16)) as u32
+}
 
 #[cfg(test)]
 mod tests {
-    use std::iter::once;
-
     use super::*;
 
-    fn sum(set: InstructionSet, first: u64, blocks: &[Block]) -> u64 {
-        set.checksum(once(once((first, blocks))))
+    const WIDE_WORDS: usize = Block::BYTES / size_of::<u64>();
+
+    fn sum(set: InstructionSet, first: usize, stride: usize, blocks: &[Block]) -> Checksum {
+        let mut checksum = Checksum::default();
+        checksum.add(set, Numbers { first, stride }, blocks.iter());
+        checksum
     }
 
     /// Zeros, signs alone, equal words and noise: the first three are where a weak sum fails.
@@ -117,10 +157,10 @@ mod tests {
             |_| 0,
             |at| (at % 3 / 2) << 63,
             |at| 1 + at / 16,
-            |at| (at + 1).pow(5).wrapping_mul(STEP),
+            |at| (at + 1).pow(5).wrapping_mul(0x9e37_79b9_7f4a_7c15),
         ];
         let block = |word: fn(u64) -> u64, number: u64| {
-            bytemuck::must_cast::<[u64; WORDS], _>(std::array::from_fn(|at| {
+            bytemuck::must_cast::<[u64; WIDE_WORDS], _>(std::array::from_fn(|at| {
                 word(16 * number + at as u64)
             }))
         };
@@ -128,32 +168,45 @@ mod tests {
     }
 
     #[test]
-    fn parts_add_up_to_the_same_with_every_instruction_set() {
-        for (blocks, set) in samples().flat_map(|blocks| {
-            InstructionSet::available().into_iter().map(move |set| (blocks.clone(), set))
-        }) {
-            let parts = sum(set, 1, &blocks[2..]).wrapping_add(sum(set, u64::MAX, &blocks[..2]));
-            assert_eq!(parts, sum(InstructionSet::Baseline, u64::MAX, &blocks));
+    fn parts_add_up_to_the_formula_with_every_instruction_set() {
+        for blocks in samples() {
+            let expected = std::array::from_fn(|j| {
+                let words = blocks.iter().map(|it| bytemuck::must_cast::<_, [u32; WORDS]>(*it)[j]);
+                let keys = (7..).step_by(65).map(|n| FACTORS[j % KEYS].wrapping_mul(n) | ODD);
+                let terms = words.zip(keys).map(|(word, key)| inner_product(word, key));
+                terms.fold(0, u32::wrapping_add)
+            });
+            for set in InstructionSet::available() {
+                let mut parts = sum(set, 7 + 2 * 65, 65, &blocks[2..]);
+                parts += sum(set, 7, 65, &blocks[..1]);
+                parts.add(set, Numbers { first: 7 + 65, stride: 0 }, blocks[1..2].iter());
+                assert_eq!(parts, Checksum(expected));
+            }
         }
     }
 
+    /// Blocks may also change places with those of another message, a power of two away.
     #[test]
-    fn every_flipped_bit_and_every_swap_of_words_changes_it() {
+    fn every_flipped_bit_and_every_swap_of_words_or_blocks_changes_it() {
         let set = InstructionSet::fastest();
-        for (blocks, first) in samples().zip([0, 1, 1 << 28, u64::MAX / 3]) {
-            let check = |change: &dyn Fn(&mut [u64])| {
+        for (blocks, first) in samples().zip([0, 1, 1 << 28, usize::MAX / 3]) {
+            let check = |stride: usize, change: &dyn Fn(&mut [u64])| {
                 let mut other = blocks.clone();
                 change(bytemuck::cast_slice_mut(&mut other));
                 let is_same = bytemuck::cast_slice::<_, u64>(&other)
                     == bytemuck::cast_slice::<_, u64>(&blocks);
-                assert_eq!(sum(set, first, &other) == sum(set, first, &blocks), is_same);
+                let [changed, sound] = [&other, &blocks].map(|it| sum(set, first, stride, it));
+                assert_eq!(changed == sound, is_same);
             };
-            for one in 0..blocks.len() * WORDS {
-                (0..64).for_each(|bit| check(&|words| words[one] ^= 1 << bit));
+            for one in 0..blocks.len() * WIDE_WORDS {
+                (0..64).for_each(|bit| check(1, &|words| words[one] ^= 1 << bit));
                 for other in 0..one {
-                    check(&|words| words.swap(one, other));
-                    check(&|words| [one, other].into_iter().for_each(|at| words[at] ^= 1 << 63));
+                    check(1, &|words| words.swap(one, other));
+                    check(1, &|words| [one, other].into_iter().for_each(|at| words[at] ^= 1 << 63));
                 }
+            }
+            for power in 0..31 {
+                check(1 << power, &|words| words[..2 * WIDE_WORDS].rotate_left(WIDE_WORDS));
             }
         }
     }

@@ -1,6 +1,5 @@
 //! Vector arithmetic from one generic source, with the instruction set picked at run time.
 
-#[expect(clippy::useless_transmute, reason = "the baseline's vectors are single words")]
 mod checksum;
 mod complex;
 mod instruction_set;
@@ -12,6 +11,7 @@ mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use checksum::{Checksum, Numbers};
 pub use complex::Complex;
 pub use instruction_set::{InstructionSet, Real};
 pub use peak::Peak;

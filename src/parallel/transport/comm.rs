@@ -116,12 +116,12 @@ impl Comm {
 
     /// Adds a checksum for each peer. All ranks must do so at the same point, and between two
     /// reductions must count both ends of a message.
-    pub fn count_sums(&self, are_sent: bool, sums: &[Wrapping<u64>]) {
+    pub fn count_sums(&self, are_sent: bool, sums: impl Iterator<Item = u64>) {
         let mut own = self.0.sums.borrow_mut();
         own.by_peer.resize(self.size(), Default::default());
-        for (peer, sum) in sums.iter().enumerate() {
+        for (peer, sum) in sums.map(Wrapping).enumerate() {
             own.by_peer[peer][usize::from(!are_sent)] += sum;
-            own.balance += if are_sent { *sum } else { -sum };
+            own.balance += if are_sent { sum } else { -sum };
         }
         own.are_unchecked = true;
     }

@@ -4,12 +4,12 @@
 //! Each is therefore sent twice, with a checksum, and the receiver takes a copy that is whole.
 
 use std::collections::BTreeMap;
-use std::iter::once;
 use std::ops::Range;
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Comm, Damage, Mailbox, Transfer};
 use crate::core::block::Block;
-use crate::core::simd::InstructionSet;
 use crate::parallel::progress::Phase;
 
 /// A message starts with the checksum of its first block, that of the others, and its length. So
@@ -105,7 +105,7 @@ impl Comm {
         let count = counts.entry([sender, receiver]).or_default();
         *count += 1;
         let name = [sender as u64, receiver as u64, *count];
-        xxhash_rust::xxh3::xxh3_64(bytemuck::bytes_of(&name))
+        xxh3_64(bytemuck::bytes_of(&name))
     }
 
     fn transfer(
@@ -123,5 +123,5 @@ impl Comm {
 }
 
 fn checksum(number: u64, blocks: &[Block]) -> u64 {
-    InstructionSet::fastest().checksum(once(once((number, blocks))))
+    xxh3_64_with_seed(bytemuck::must_cast_slice(blocks), number)
 }

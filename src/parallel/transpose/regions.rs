@@ -43,6 +43,7 @@ impl PeerRegion {
         Self { start, first_plane: planes.start, planes: planes.len(), tiles, offsets }
     }
 
+    #[inline]
     pub fn pitch(&self, tile: usize) -> usize {
         self.offsets[tile + 1] - self.offsets[tile]
     }
@@ -56,10 +57,21 @@ impl PeerRegion {
         self.start..self.start + fields * self.planes * self.offsets[self.tiles.len()]
     }
 
+    /// The indices of its planes among all.
+    pub fn ys(&self) -> Range<usize> {
+        self.first_plane..self.first_plane + self.planes
+    }
+
+    /// Where a row starts, counted from the region's start.
+    #[inline]
+    pub fn place(&self, field: usize, tile: usize, plane: usize) -> usize {
+        let before = field * self.offsets[self.tiles.len()] + self.offsets[tile];
+        self.planes * before + plane * self.pitch(tile)
+    }
+
     /// With their padding.
     pub fn rows(&self, field: usize, tile: usize, planes: Range<usize>) -> Range<usize> {
-        let first = self.fields(field).end + self.planes * self.offsets[tile];
-        let at = |plane| first + plane * self.pitch(tile);
+        let at = |plane| self.start + self.place(field, tile, plane);
         at(planes.start)..at(planes.end)
     }
 }
@@ -95,6 +107,12 @@ impl Regions {
         let all_planes = layout.points[1] as f64;
         let all_groups = layout.group_count() as f64;
         fields as f64 * (all_planes * groups + planes * (all_groups - groups))
+    }
+
+    /// The one of this rank's tiles that holds a group.
+    #[inline]
+    pub fn tile_of(&self, group: usize) -> usize {
+        self.tiles().partition_point(|tile| tile.end <= group)
     }
 
     /// This rank's own tiles.

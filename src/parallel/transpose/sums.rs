@@ -6,21 +6,18 @@
 //! ends, and so does not depend on how the region is cut into messages.
 
 use std::cell::RefCell;
-use std::num::Wrapping;
 use std::ops::Range;
 use std::sync::Arc;
 
 use thread_local::ThreadLocal;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::pipeline_plan::Leg;
 use super::regions::{PeerRegion, Regions};
 use super::work::PlaneRows;
 use crate::core::block::Block;
-use crate::core::simd::InstructionSet;
+use crate::core::simd::{Checksum, InstructionSet, Numbers};
 use crate::parallel::transport::{Comm, Mailbox};
-
-/// Odd, and without pattern. It sets the numbers of different regions far apart.
-const REGION_STEP: u64 = 0xbf58_476d_1ce4_e5b9;
 
 /// A pass must sum each of its units once on each of its two legs.
 pub struct Sums {
@@ -31,9 +28,9 @@ pub struct Sums {
     /// How many fields are being summed, by leg.
     fields: [usize; 4],
     /// How often each has been finished.
-    trips: [u64; 4],
+    trips: [usize; 4],
     /// By leg and peer.
-    totals: ThreadLocal<RefCell<[Vec<Wrapping<u64>>; 4]>>,
+    totals: ThreadLocal<RefCell<[Vec<Checksum>; 4]>>,
 }
 
 impl Sums {
@@ -49,57 +46,68 @@ impl Sums {
         }
     }
 
-    pub(super) fn fields(&self, leg: Leg) -> usize {
+    pub fn fields(&self, leg: Leg) -> usize {
         self.fields[leg as usize]
     }
 
     /// Drops what a leg has, and sums so many fields from now on.
     pub(super) fn begin(&mut self, leg: Leg, fields: usize) {
         self.fields[leg as usize] = if self.is_on { fields } else { 0 };
-        self.totals.iter_mut().for_each(|own| own.get_mut()[leg as usize].fill(Wrapping(0)));
+        self.totals
+            .iter_mut()
+            .for_each(|own| own.get_mut()[leg as usize].fill(Checksum::default()));
     }
 
-    /// Hands a leg's sums over to be compared.
+    /// Hands a leg's sums over to be compared. Each is hashed with its trip and its ranks, or blocks
+    /// that two trips or two pairs had swapped would cancel.
     pub(super) fn finish(&mut self, leg: Leg, comm: &Comm) {
-        if self.fields(leg) > 0 {
-            let are_sent = matches!(leg, Leg::InboundSend | Leg::OutboundSend);
-            // An odd factor for each trip, or blocks that two trips had swapped would cancel.
-            self.trips[leg as usize] += 1;
-            let factor = Wrapping(2 * self.trips[leg as usize] + 1);
-            // A rank without work has no totals, and must take part all the same.
-            comm.count_sums(are_sent, &[]);
-            for own in self.totals.iter_mut() {
-                let totals = &mut own.get_mut()[leg as usize];
-                totals.iter_mut().for_each(|total| *total *= factor);
-                comm.count_sums(are_sent, totals);
-            }
-            self.begin(leg, 0);
+        if self.fields(leg) == 0 {
+            return;
         }
+        let are_sent = matches!(leg, Leg::InboundSend | Leg::OutboundSend);
+        self.trips[leg as usize] += 1;
+        let hash = |peer: usize| {
+            let mut total = Checksum::default();
+            self.totals.iter_mut().for_each(|own| total += own.get_mut()[leg as usize][peer]);
+            let [sender, receiver] = if are_sent { [self.rank, peer] } else { [peer, self.rank] };
+            let name = [self.trips[leg as usize], leg.is_inbound().into(), sender, receiver];
+            xxh3_64_with_seed(bytemuck::bytes_of(&total.0), xxh3_64(bytemuck::bytes_of(&name)))
+        };
+        comm.count_sums(are_sent, (0..comm.size()).map(hash));
+        self.begin(leg, 0);
     }
 
-    /// Sums the groups from `first` on, within one tile. `rows` gives theirs for a field and
-    /// some y. It is [`Leg::OutboundReceive`] before the work, and [`Leg::InboundSend`] after it.
+    /// Sums one field of one group. `blocks` gives its blocks for some y. It is
+    /// [`Leg::OutboundReceive`] before the work, and [`Leg::InboundSend`] after it.
     #[inline]
-    pub fn of_columns<'a, Rows: Iterator<Item = &'a [Block]>>(
+    pub fn of_column<'a, Blocks: Iterator<Item = &'a Block>>(
         &self,
         leg: Leg,
-        first: usize,
-        rows: impl Fn(usize, Range<usize>) -> Rows,
+        (field, group): (usize, usize),
+        blocks: impl Fn(Range<usize>) -> Blocks,
     ) {
-        let tiles = self.regions.tiles();
-        let tile = tiles.partition_point(|tile| tile.end <= first);
-        self.add(leg, |_, region, start| {
-            let planes = region.first_plane..region.first_plane + region.planes;
-            let stride = region.pitch(tile) as u64;
-            self.instructions.checksum((0..self.fields(leg)).map(|field| {
-                let place = region.rows(field, tile, 0..0).start - region.start;
-                let mut next = start.wrapping_add((place + first - tiles[tile].start) as u64);
-                rows(field, planes.clone()).map(move |row| {
-                    let number = next;
-                    next = next.wrapping_add(stride);
-                    (number, row)
-                })
-            }))
+        let tile = self.regions.tile_of(group);
+        self.add(leg, |_, region, sum| {
+            let first = region.place(field, tile, 0) + group - region.tiles[tile].start;
+            let numbers = Numbers { first, stride: region.pitch(tile) };
+            sum.add(self.instructions, numbers, blocks(region.ys()));
+        });
+    }
+
+    /// The same for some groups from `first` on, within one tile. `row` gives theirs for a y.
+    #[inline]
+    pub fn of_columns<'a>(
+        &self,
+        leg: Leg,
+        (field, first): (usize, usize),
+        row: impl Fn(usize) -> &'a [Block],
+    ) {
+        let tile = self.regions.tile_of(first);
+        self.add(leg, |_, region, sum| {
+            for (plane, y) in region.ys().enumerate() {
+                let first = region.place(field, tile, plane) + first - region.tiles[tile].start;
+                self.add_row(sum, first, row(y));
+            }
         });
     }
 
@@ -118,9 +126,9 @@ impl Sums {
 
     fn of_column_rows(&self, leg: Leg, first: usize, rows: &[&mut [Block]]) {
         let all_planes = rows.len() / self.regions.fields;
-        self.of_columns(leg, first, |field, planes| {
-            rows[field * all_planes..][planes].iter().map(|row| &**row)
-        });
+        for (field, rows) in rows.chunks(all_planes).take(self.fields(leg)).enumerate() {
+            self.of_columns(leg, (field, first), |y| rows[y]);
+        }
     }
 
     /// Sums what a plane has received before `work`, and what it will send after it.
@@ -139,51 +147,51 @@ impl Sums {
     fn of_plane(&self, leg: Leg, plane: usize, rows: &PlaneRows) {
         let room = self.regions.fields;
         let each = self.regions.tiles().len() * room;
-        self.add(leg, |peer, region, start| {
-            let tiles = rows[peer * each..][..each].chunks(room).enumerate();
-            self.instructions.checksum(tiles.map(|(tile, rows)| {
-                rows[..self.fields(leg)].iter().enumerate().map(move |(field, row)| {
-                    let place = region.rows(field, tile, plane..plane).start - region.start;
-                    (start.wrapping_add(place as u64), &**row)
-                })
-            }))
+        self.add(leg, |peer, region, sum| {
+            for (tile, rows) in rows[peer * each..][..each].chunks(room).enumerate() {
+                for (field, row) in rows[..self.fields(leg)].iter().enumerate() {
+                    self.add_row(sum, region.place(field, tile, plane), row);
+                }
+            }
         });
     }
 
     /// For where no pass does it: sums a whole leg on the side of the columns.
     pub(super) fn of_all_columns<Label>(&self, leg: Leg, mailbox: &Mailbox<Label>) {
-        self.add(leg, |_, region, start| {
+        self.add(leg, |_, region, sum| {
             mailbox.comm().progress().update();
-            let tiles = region.tiles.len();
-            self.instructions.checksum((0..self.fields(leg) * tiles).map(|run| {
-                let tile = run % tiles;
-                (0..region.planes).map(move |plane| {
-                    let first = region.rows(run / tiles, tile, plane..plane).start;
-                    let row = mailbox.read(first..first + region.tiles[tile].len());
-                    (start.wrapping_add((first - region.start) as u64), row)
-                })
-            }))
+            for field in 0..self.fields(leg) {
+                for (tile, groups) in region.tiles.iter().enumerate() {
+                    for first in (0..region.planes).map(|plane| region.place(field, tile, plane)) {
+                        let start = region.start + first;
+                        self.add_row(sum, first, mailbox.read(start..start + groups.len()));
+                    }
+                }
+            }
         });
     }
 
-    /// `sum` is given each peer, its region, and the number of that region's first block.
     #[inline]
-    fn add(&self, leg: Leg, sum: impl Fn(usize, &PeerRegion, u64) -> u64) {
+    fn add_row(&self, sum: &mut Checksum, first: usize, row: &[Block]) {
+        sum.add(self.instructions, Numbers { first, stride: 1 }, row.iter());
+    }
+
+    /// `add` is given each peer, its region, and this thread's sum for it.
+    #[inline]
+    fn add(&self, leg: Leg, add: impl Fn(usize, &PeerRegion, &mut Checksum)) {
         if self.fields(leg) == 0 {
             return;
         }
-        let size = self.regions.column_side.len();
-        let zeros = || RefCell::new(std::array::from_fn(|_| vec![Wrapping(0); size]));
+        let regions = match leg {
+            Leg::InboundSend | Leg::OutboundReceive => &self.regions.column_side,
+            Leg::InboundReceive | Leg::OutboundSend => &self.regions.plane_side,
+        };
+        let zeros = || std::array::from_fn(|_| vec![Checksum::default(); regions.len()]).into();
         let totals = &mut self.totals.get_or(zeros).borrow_mut()[leg as usize];
-        for peer in (0..size).filter(|peer| *peer != self.rank) {
-            let (region, plane_owner, group_owner) = match leg {
-                Leg::InboundSend | Leg::OutboundReceive => {
-                    (&self.regions.column_side[peer], peer, self.rank)
-                }
-                _ => (&self.regions.plane_side[peer], self.rank, peer),
-            };
-            let name = 2 * (plane_owner * size + group_owner) + usize::from(leg.is_inbound());
-            totals[peer] += sum(peer, region, REGION_STEP.wrapping_mul(name as u64));
+        for (peer, (region, sum)) in regions.iter().zip(totals).enumerate() {
+            if peer != self.rank {
+                add(peer, region, sum);
+            }
         }
     }
 }

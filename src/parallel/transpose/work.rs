@@ -75,7 +75,7 @@ fn rows_of_tile(
     fields: Range<usize>,
     group: usize,
 ) -> (&Range<usize>, usize, Vec<Range<usize>>) {
-    let index = regions.tiles().partition_point(|tile| tile.end <= group);
+    let index = regions.tile_of(group);
     let mut ranges = Vec::new();
     for field in fields {
         let sides = regions.column_side.iter();

@@ -66,31 +66,15 @@ impl<T: Real> ColumnScratch<T> {
         )
     }
 
-    /// Adds one group to the checksums. `index` counts among the rank's.
-    #[inline(never)]
-    pub fn sum(&self, sums: &Sums, leg: Leg, index: usize, (rows, place): (&ColumnRows<T>, usize)) {
-        let length = self.slots.len();
-        match rows {
-            ColumnRows::AlongY(rows) => sums.of_columns(leg, index, |field, planes| {
-                rows[field].parts(&self.fft.positions()[planes], place..place + 1)
-            }),
-            ColumnRows::AlongZ(rows) => sums.of_columns(leg, index * length, |field, planes| {
-                planes.map(move |_| {
-                    bytemuck::must_cast_slice(&rows[field][place * length..][..length])
-                })
-            }),
-        }
-    }
-
     pub fn column<'a, 'b>(
         &'a mut self,
         (index, group): (usize, Group),
         sphere: Option<InSphere<'a, T>>,
         (rows, place): (&'a mut ColumnRows<'b, T>, usize),
-        fields: Fields,
+        (fields, sums): (Fields, Option<&'a Sums>),
     ) -> Column<'a, 'b, T> {
         self.fft.lookahead.start(place + 1, fields.inbound + fields.outbound);
-        Column { index, group, sphere, scratch: self, rows, place }
+        Column { index, group, sphere, scratch: self, rows, place, sums, summed: [0; 4] }
     }
 }
 
@@ -103,6 +87,9 @@ pub struct Column<'a, 'b, T: Real> {
     rows: &'a mut ColumnRows<'b, T>,
     /// Counted in groups of columns.
     place: usize,
+    sums: Option<&'a Sums>,
+    /// How many fields those have, by leg.
+    summed: [usize; 4],
 }
 
 impl<T: Real> Column<'_, '_, T> {
@@ -130,8 +117,10 @@ impl<T: Real> Column<'_, '_, T> {
 
     /// Fills the first lines with the retained modes of what the planes sent.
     pub fn forward(&mut self, fields: usize) {
-        let ColumnScratch { fft, lines, .. } = self.scratch;
-        for (field, line) in lines[..fields].iter_mut().enumerate() {
+        for field in 0..fields {
+            self.sum(Leg::OutboundReceive, field + 1);
+            let ColumnScratch { fft, lines, .. } = self.scratch;
+            let line = &mut lines[field];
             let length = line.len();
             match self.rows {
                 ColumnRows::AlongY(rows) => fft.forward_from(&rows[field], self.place, line),
@@ -143,17 +132,47 @@ impl<T: Real> Column<'_, '_, T> {
         self.turn(0, fields);
     }
 
-    /// Sends the retained modes in the first lines on their way to the planes.
+    /// Sends the retained modes in the first lines on their way to the planes. It is called once.
     pub fn inverse(&mut self, fields: usize) {
+        assert_eq!(self.summed[Leg::InboundSend as usize], 0);
         self.turn(1, fields);
-        let ColumnScratch { fft, lines, .. } = self.scratch;
-        for (field, line) in lines[..fields].iter_mut().enumerate() {
+        self.sum(Leg::OutboundReceive, fields);
+        for field in 0..fields {
+            let ColumnScratch { fft, lines, .. } = self.scratch;
+            let line = &mut lines[field];
             match self.rows {
                 ColumnRows::AlongY(rows) => fft.inverse_into(line, &mut rows[field], self.place),
                 ColumnRows::AlongZ(rows) => {
                     rows[field][self.place * line.len()..][..line.len()].copy_from_slice(line)
                 }
             }
+            self.sum(Leg::InboundSend, field + 1);
+        }
+    }
+
+    /// Sums the fields that no transform has touched.
+    pub(super) fn finish(mut self) {
+        self.sum(Leg::OutboundReceive, usize::MAX);
+        self.sum(Leg::InboundSend, usize::MAX);
+    }
+
+    /// Brings the checksums up to so many fields. Next to its transform, a field is in the
+    /// first-level cache, where all of them together are not.
+    #[inline(never)]
+    fn sum(&mut self, leg: Leg, fields: usize) {
+        let Self { sums: Some(sums), index, place, .. } = *self else { return };
+        let ColumnScratch { fft, slots, .. } = &self.scratch;
+        let length = slots.len();
+        for field in self.summed[leg as usize]..fields.min(sums.fields(leg)) {
+            match &self.rows {
+                ColumnRows::AlongY(rows) => sums.of_column(leg, (field, index), |ys| {
+                    rows[field].blocks(&fft.positions()[ys], place)
+                }),
+                ColumnRows::AlongZ(rows) => sums.of_columns(leg, (field, index * length), |_| {
+                    bytemuck::must_cast_slice(&rows[field][place * length..][..length])
+                }),
+            }
+            self.summed[leg as usize] = field + 1;
         }
     }
 

@@ -95,8 +95,8 @@ impl ModePass {
                 let mut rows = own.fft.point_rows(rows.into_iter());
                 for (first, plane) in (0..).step_by(width).zip(planes) {
                     let sum = |leg, fft: &Fft, rows: &PointRows<f64>| {
-                        sums.of_columns(leg, start + first, |_, planes| {
-                            rows.parts(&fft.positions()[planes], first..first + width)
+                        sums.of_columns(leg, (0, start + first), |y| {
+                            rows.part(fft.positions()[y], first..first + width)
                         })
                     };
                     sum(Leg::OutboundReceive, &own.fft, &rows);

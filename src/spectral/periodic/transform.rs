@@ -12,7 +12,7 @@ use crate::core::numerics::Dealias;
 use crate::core::simd::{InstructionSet, Real};
 use crate::core::sys::team::Team;
 use crate::parallel::transport::Comm;
-use crate::parallel::transpose::{Columns, Fields, Leg, Passes, Transposer, WorkUnits};
+use crate::parallel::transpose::{Columns, Fields, Passes, Transposer, WorkUnits};
 use crate::spectral::exchange::{Capacity, Exchange};
 use crate::spectral::rows::{cut_across, typed};
 use crate::spectral::sharing::Sharing;
@@ -142,17 +142,14 @@ impl<T: Real> Transform<T> {
                                 reach: &reaches[index],
                                 phases,
                             });
-                            own.sum(sums, Leg::OutboundReceive, index, (&rows, place));
-                            let result = on_column(
-                                &mut own.column(
-                                    (index, groups[index]),
-                                    sphere,
-                                    (&mut rows, place),
-                                    fields,
-                                ),
-                                item,
+                            let mut column = own.column(
+                                (index, groups[index]),
+                                sphere,
+                                (&mut rows, place),
+                                (fields, Some(sums)),
                             );
-                            own.sum(sums, Leg::InboundSend, index, (&rows, place));
+                            let result = on_column(&mut column, item);
+                            column.finish();
                             result
                         };
                         items.into_iter().enumerate().map(visit).collect::<Vec<_>>()
@@ -218,8 +215,12 @@ impl<T: Real> Transform<T> {
                     let sphere = sphere
                         .as_ref()
                         .map(|(reaches, phases)| InSphere { reach: &reaches[index], phases });
-                    let mut column =
-                        own.column((index, groups[index]), sphere, (&mut rows, place), fields);
+                    let mut column = own.column(
+                        (index, groups[index]),
+                        sphere,
+                        (&mut rows, place),
+                        (fields, None),
+                    );
                     column.forward(fields.outbound);
                     visit(&mut column);
                 }
