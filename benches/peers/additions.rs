@@ -48,7 +48,7 @@ pub fn additions(arena: &Arena, size: usize, ranks: &[usize]) {
         fs::write(arena.path("case.toml"), case).unwrap();
         for &ranks in ranks {
             let job = |added: &str| {
-endless_run(arena, Path::new(virvel()), ranks, format!("{common} {added}"))
+                endless_run(arena, Path::new(virvel()), ranks, format!("{common} {added}"))
             };
             let mut jobs = vec![job("")];
             jobs.extend(additions.iter().map(|(_, added)| job(added)));

@@ -32,7 +32,7 @@ pub fn release(arena: &Arena, sizes: &[usize], ranks: &[usize]) {
         for &ranks in ranks {
             let jobs = [(&*program, ""), (ours, ""), (ours, "--set numerics.precision=single")]
                 .map(|(program, added)| {
-endless_run(arena, program, ranks, format!("{options} {added}"))
+                    endless_run(arena, program, ranks, format!("{options} {added}"))
                 });
             let [before, double, single] = &alternate(arena, &jobs, steps)[..] else {
                 unreachable!("there are three")

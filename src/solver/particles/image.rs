@@ -6,7 +6,7 @@ use std::ops::Range;
 use ndarray::Array2;
 
 use super::interpolation::Interpolation;
-use super::stencils::FIELDS;
+use super::stencils::{FIELDS, Section};
 use crate::core::block::{Block, MOST_LANES};
 use crate::core::simd::{Kernel, Real, Vector};
 use crate::core::sys::team::Team;
@@ -25,7 +25,7 @@ pub struct Image<'a> {
 /// The rows of one strip.
 pub struct ImageStrip<'a> {
     interpolation: &'a Interpolation,
-    values: &'a mut [f64],
+    rows: Vec<&'a mut [f64]>,
 }
 
 impl<'a> Image<'a> {
@@ -38,7 +38,7 @@ impl<'a> Image<'a> {
         let has_runs = |y| sections.clone().any(|it| interpolation.runs_at(y, it).next().is_some());
         planes.clone().find(|y| has_runs(*y))?;
         let stencils = &interpolation.stencils;
-        let rows: usize = stencils.row_counts[sections.clone()].iter().sum();
+        let rows: usize = stencils.sections[sections.clone()].iter().map(Section::rows).sum();
         let spare = interpolation.spare_images.lock().expect(UNPOISONED).pop();
         let mut blocks = spare.unwrap_or_default();
         let bytes = rows * stencils.row_length() * size_of::<f64>();
@@ -50,13 +50,20 @@ impl<'a> Image<'a> {
     pub fn strips<'b, T: Real>(
         image: &'b mut Option<Self>,
     ) -> impl Iterator<Item = Option<ImageStrip<'b>>> + Send {
-        let strips = image.iter_mut().flat_map(|image| {
-            let interpolation = image.interpolation;
-            let values: &mut [f64] = bytemuck::must_cast_slice_mut(&mut image.blocks);
-            let strips = values.chunks_mut(2 * T::LANES * interpolation.stencils.row_length());
-            strips.map(move |values| Some(ImageStrip { interpolation, values }))
-        });
-        strips.chain(repeat_with(|| None))
+        let mut strips = Vec::new();
+        if let Some(Self { interpolation, sections, blocks, .. }) = image {
+            let stencils = &interpolation.stencils;
+            let values: &mut [f64] = bytemuck::must_cast_slice_mut(blocks);
+            let mut all = values.chunks_exact_mut(stencils.row_length());
+            for section in &stencils.sections[sections.clone()] {
+                let mut own = Vec::from_iter(all.by_ref().take(section.rows()));
+                strips.extend(section.rows_of_lanes.chunks(2 * T::LANES).map(|lanes| {
+                    let rows = lanes.iter().map(|row| std::mem::take(&mut own[*row])).collect();
+                    ImageStrip { interpolation, rows }
+                }));
+            }
+        }
+        strips.into_iter().map(Some).chain(repeat_with(|| None))
     }
 
     /// From up to three fields as (z, x).
@@ -74,14 +81,18 @@ impl<'a> Image<'a> {
 
     /// Once it is filled.
     pub fn interpolate(self, team: &Team) {
-        let Self { interpolation, planes, sections, blocks } = self;
-        let stencils = &interpolation.stencils;
-        let mut values: &[f64] = bytemuck::must_cast_slice(&blocks);
-        for section in sections {
-            for (row, y) in planes.clone().enumerate() {
-                interpolation.add_plane(y, section, &values[row * stencils.row_length()..], team);
+        let Self { interpolation, planes, sections, mut blocks } = self;
+        let length = interpolation.stencils.row_length();
+        let mut rest: &mut [f64] = bytemuck::must_cast_slice_mut(&mut blocks);
+        for index in sections {
+            let section = &interpolation.stencils.sections[index];
+            let values = rest.split_off_mut(..section.rows() * length).expect("it has room");
+            for (from, to) in section.repeats.clone().enumerate() {
+                values.copy_within(from * length..(from + 1) * length, to * length);
             }
-            values = &values[stencils.row_counts[section] * stencils.row_length()..];
+            for (row, y) in planes.clone().enumerate() {
+                interpolation.add_plane(y, index, &values[row * length..], team);
+            }
         }
         interpolation.spare_images.lock().expect(UNPOISONED).push(blocks);
     }
@@ -108,29 +119,26 @@ impl<T: Real> Kernel<T> for Transpose<'_, T> {
 
     #[inline(always)]
     fn run<V: Vector<Of = T>>(self) {
-        let Self { lines, positions, strip: ImageStrip { interpolation, values } } = self;
-        let length = interpolation.stencils.row_length();
-        let mut blocks = [[&lines[0][0]; FIELDS]; MOST_LANES];
-        let mut positions = positions.iter().cycle();
-        for x in (0..interpolation.stencils.row_points()).step_by(MOST_LANES) {
-            for (blocks, position) in blocks.iter_mut().zip(&mut positions) {
-                *blocks = [&lines[0][*position], &lines[1][*position], &lines[2][*position]];
-            }
-            for (index, rows) in values.chunks_exact_mut(V::WIDTH * length).enumerate() {
-                for (column, blocks) in blocks.as_flattened().chunks_exact(V::WIDTH).enumerate() {
-                    let mut tile = [V::splat(0.0); MOST_LANES];
-                    for (vector, block) in tile.iter_mut().zip(blocks) {
-                        *vector = V::load(&block.halves()[index / V::PARTS], index % V::PARTS);
-                    }
-                    V::transpose(&mut tile);
-                    let first = FIELDS * x + column * V::WIDTH;
-                    for (row, vector) in tile[..V::WIDTH].iter().enumerate() {
-                        let mut lanes = T::ZEROS;
-                        vector.store(&mut lanes, 0);
-                        let row = &mut rows[row * length + first..][..V::WIDTH];
-                        for (value, lane) in row.iter_mut().zip(lanes.as_ref()) {
-                            *value = (*lane).into();
-                        }
+        let Self { lines, positions, strip: ImageStrip { interpolation, mut rows } } = self;
+        let mut blocks = Vec::<&Block<T>>::with_capacity(interpolation.stencils.row_length());
+        while blocks.len() < interpolation.stencils.row_values() {
+            let missing = (interpolation.stencils.row_values() - blocks.len()).div_ceil(FIELDS);
+            blocks
+                .extend(positions.iter().take(missing).flat_map(|at| lines.map(|line| &line[*at])));
+        }
+        for (column, blocks) in blocks.chunks_exact(V::WIDTH).enumerate() {
+            for (index, rows) in rows.chunks_exact_mut(V::WIDTH).enumerate() {
+                let mut tile = [V::splat(0.0); MOST_LANES];
+                for (vector, block) in tile.iter_mut().zip(blocks) {
+                    *vector = V::load(&block.halves()[index / V::PARTS], index % V::PARTS);
+                }
+                V::transpose(&mut tile);
+                for (row, vector) in rows.iter_mut().zip(&tile[..V::WIDTH]) {
+                    let mut lanes = T::ZEROS;
+                    vector.store(&mut lanes, 0);
+                    let row = &mut row[column * V::WIDTH..][..V::WIDTH];
+                    for (value, lane) in row.iter_mut().zip(lanes.as_ref()) {
+                        *value = (*lane).into();
                     }
                 }
             }

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use super::kernel::{Span, add_terms};
 use super::ownership::Ownership;
 use super::runs::{Piece, Run};
-use super::stencils::Stencils;
+use super::stencils::{FIELDS, Stencils};
 use crate::core::block::Block;
 use crate::core::layout::Y;
 use crate::core::simd::InstructionSet;
@@ -125,12 +125,14 @@ impl Interpolation {
         let taken = self.runs_at(y, section).map(|(plane, run)| (plane, run, run.take(plane)));
         let mut taken = Vec::from_iter(taken);
         let count = taken.iter().map(|(_, run, _)| run.points.len().div_ceil(SPAN)).sum();
+        let length = self.stencils.row_length() as u32;
         let mut spans = Vec::with_capacity(count);
         for (plane, run, terms) in &mut taken {
             let own = run.points.chunks(SPAN).zip(terms.sums.chunks_mut(SPAN));
             spans.extend(own.map(|(points, sums)| {
                 let middle = &points[points.len() / 2];
-                let tile = self.stencils.tile(middle.x[0], middle.cell[0]);
+                let tile =
+                    self.stencils.tile(middle.start[0] % length / FIELDS as u32, middle.cell[0]);
                 Span { plane: *plane, tile, points, sums }
             }));
         }

@@ -48,14 +48,15 @@ struct AddTerms<'a, 'b, const ORDER: usize, const ROWS: usize, const LINES: usiz
     spans: &'a mut [Span<'b>],
 }
 
-/// By point.
 #[derive(Default)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 struct Scratch {
+    /// By row and point. The others are by point.
     along_z: [Lanes; LANES],
     over_rows: [[Lanes; FIELDS + 1]; LANES],
-    /// Where the stencil starts among those.
-    leads: [usize; LANES],
+    /// Where the lines start that are summed, and where the stencil starts within those.
+    starts: [u32; LANES],
+    leads: [u32; LANES],
 }
 
 impl<const ORDER: usize, const ROWS: usize, const LINES: usize> Kernel
@@ -67,12 +68,13 @@ impl<const ORDER: usize, const ROWS: usize, const LINES: usize> Kernel
     fn run<V: Vector<Of = f64>>(self) {
         let Self { stencils, rows, spans } = self;
         let mut scratch = Scratch::default();
+        let length = stencils.row_length();
         for span in spans {
             for (points, sums) in span.points.iter().zip(&mut *span.sums) {
                 prefetch_after(from_ref(points), AHEAD * size_of::<Points>());
                 prefetch_after(from_ref(sums), AHEAD * size_of::<Values>());
                 Self::weigh_rows::<V>(stencils, points, &mut scratch);
-                Self::sum_rows::<V>(stencils, rows, points, &mut scratch);
+                Self::sum_rows::<V>(rows, length, points, &mut scratch);
                 Self::sum_along_x::<V>(stencils, span.plane, points, &scratch, sums);
             }
         }
@@ -88,56 +90,69 @@ impl<const ORDER: usize, const ROWS: usize, const LINES: usize>
         points: &Points,
         scratch: &mut Scratch,
     ) {
-        if let [polynomials] = &stencils.along_z[..] {
-            let polynomials = *polynomials;
-            for (weights, s) in scratch.along_z.iter_mut().zip(points.s[Z]) {
-                Self::weigh_point::<V>(&polynomials, s, weights);
+        for part in 0..V::PARTS {
+            if stencils.along_z.is_empty() {
+                let weights = even_weights::<V, ROWS>(V::load(&points.s[Z], part));
+                for (weight, row) in weights.into_iter().zip(&mut scratch.along_z) {
+                    weight.store(row, part);
+                }
+                continue;
             }
-            return;
-        }
-        for (lane, weights) in scratch.along_z.iter_mut().enumerate() {
-            let cell = &stencils.cells[points.cell[lane] as usize];
-            let polynomials = &stencils.along_z[cell.polynomials as usize];
-            Self::weigh_point::<V>(polynomials, points.s[Z][lane], weights);
+            for rows in 0..ROWS.div_ceil(V::WIDTH) {
+                let mut tile = [V::splat(0.0); MOST_LANES];
+                for (lane, weights) in (part * V::WIDTH..).zip(&mut tile[..V::WIDTH]) {
+                    let cell = &stencils.cells[points.cell[lane] as usize];
+                    let polynomials = &stencils.along_z[cell.polynomials as usize];
+                    *weights = V::load(&polynomials[ROWS - 1], rows);
+                    for power in (0..ROWS - 1).rev() {
+                        let lower = V::load(&polynomials[power], rows);
+                        *weights = weights.mul_add(V::splat(points.s[Z][lane]), lower);
+                    }
+                }
+                V::transpose(&mut tile);
+                let own = &mut scratch.along_z[rows * V::WIDTH..ROWS];
+                for (weight, row) in tile[..V::WIDTH].iter().zip(own) {
+                    weight.store(row, part);
+                }
+            }
         }
     }
 
-    #[inline(always)]
-    fn weigh_point<V: Vector<Of = f64>>(polynomials: &Polynomials, s: f64, weights: &mut Lanes) {
-        for part in 0..ROWS.div_ceil(V::WIDTH) {
-            let mut weight = V::load(&polynomials[ROWS - 1], part);
-            for power in (0..ROWS - 1).rev() {
-                weight = weight.mul_add(V::splat(s), V::load(&polynomials[power], part));
-            }
-            weight.store(weights, part);
-        }
-    }
-
+    /// `length` is that of a row.
     #[inline(always)]
     fn sum_rows<V: Vector<Of = f64>>(
-        stencils: &Stencils,
         rows: &[f64],
+        length: usize,
         points: &Points,
         scratch: &mut Scratch,
     ) {
-        for lane in 0..LANES {
-            let starts = &stencils.cells[points.cell[lane] as usize].starts;
-            let first = FIELDS * points.x[lane] as usize;
+        let mut last = 0;
+        for (lane, start) in points.start.into_iter().enumerate() {
             // A load across two lines takes twice as long, so it starts early if there is room.
-            let fits = first % LANES + FIELDS * ORDER <= LINES * LANES;
-            let lead = usize::from(fits) * (first % LANES);
-            scratch.leads[lane] = lead;
-            let rows = &rows[first - lead..];
+            let lead = start % LANES as u32;
+            let fits = lead <= (LINES * LANES - FIELDS * ORDER) as u32;
+            scratch.leads[lane] = if fits { lead } else { 0 };
+            scratch.starts[lane] = start - scratch.leads[lane];
+            last = last.max(scratch.starts[lane]);
+        }
+        assert!(last as usize + (ROWS - 1) * length + LINES * LANES <= rows.len());
+        let Scratch { along_z, over_rows, starts, .. } = scratch;
+        for (lane, (start, over_rows)) in starts.iter().zip(over_rows).enumerate() {
             for part in 0..V::PARTS {
                 let mut sums = [V::splat(0.0); LINES];
-                for (start, weight) in starts[..ROWS].iter().zip(&scratch.along_z[lane]) {
-                    let start = *start as usize;
-                    let lines = rows[start..start + LINES * LANES].as_chunks().0;
+                for (row, weights) in along_z[..ROWS].iter().enumerate() {
+                    // SAFETY: the assertion found the lines of all rows and points within `rows`.
+                    let lines = unsafe {
+                        &*rows.as_ptr().add(*start as usize + row * length).cast::<[Lanes; LINES]>()
+                    };
+                    let weight = V::splat(weights[lane]);
                     for (sum, line) in sums.iter_mut().zip(lines) {
-                        *sum = V::load(line, part).mul_add(V::splat(*weight), *sum);
+                        let values = V::load(line, part);
+                        *sum =
+                            if row == 0 { values * weight } else { values.mul_add(weight, *sum) };
                     }
                 }
-                for (sum, line) in sums.into_iter().zip(&mut scratch.over_rows[lane]) {
+                for (sum, line) in sums.into_iter().zip(&mut *over_rows) {
                     sum.store(line, part);
                 }
             }
@@ -153,10 +168,7 @@ impl<const ORDER: usize, const ROWS: usize, const LINES: usize>
         sums: &mut Values,
     ) {
         for part in 0..V::PARTS {
-            let mut along_x = [V::splat(0.0); ORDER];
-            for (k, own) in along_x.iter_mut().enumerate() {
-                *own = Self::weight(&stencils.even, k, V::load(&points.s[X], part));
-            }
+            let along_x = even_weights::<V, ORDER>(V::load(&points.s[X], part));
             let along_y = match stencils.axes[Y].width {
                 1 => V::splat(1.0),
                 _ => Self::weight(&stencils.even, plane, V::load(&points.s[Y], part)),
@@ -184,7 +196,7 @@ impl<const ORDER: usize, const ROWS: usize, const LINES: usize>
         for line_part in 0..count.div_ceil(V::WIDTH) {
             let mut tile = [V::splat(0.0); MOST_LANES];
             for (lane, row) in (part * V::WIDTH..).zip(&mut tile[..V::WIDTH]) {
-                let first = scratch.leads[lane] % LANES + LINE * LANES;
+                let first = scratch.leads[lane] as usize % LANES + LINE * LANES;
                 let line = scratch.over_rows[lane].as_flattened()[first..].first_chunk();
                 *row = V::load(line.expect("there is a line to spare"), line_part);
             }
@@ -206,4 +218,27 @@ impl<const ORDER: usize, const ROWS: usize, const LINES: usize>
         }
         weight
     }
+}
+
+/// Lagrange's, for points at s = +-1/2, +-3/2 and so on. Those of the pair +-a are
+/// (1 +- s/a)/2 times the product of (s^2 - b^2) / (a^2 - b^2) over the other pairs.
+#[inline(always)]
+fn even_weights<V: Vector<Of = f64>, const COUNT: usize>(s: V) -> [V; COUNT] {
+    let mut weights = [V::splat(1.0); COUNT];
+    for pair in 0..COUNT / 2 {
+        let a = pair as f64 + 0.5;
+        let mut product = V::splat(1.0);
+        let mut factor = 0.5;
+        for other in 0..COUNT / 2 {
+            if other != pair {
+                let b = other as f64 + 0.5;
+                product = product * s.mul_add(s, V::splat(-b * b));
+                factor /= a * a - b * b;
+            }
+        }
+        let slope = V::splat(factor / a);
+        weights[COUNT / 2 + pair] = product * s.mul_add(slope, V::splat(factor));
+        weights[COUNT / 2 - 1 - pair] = product * s.neg_mul_add(slope, V::splat(factor));
+    }
+    weights
 }

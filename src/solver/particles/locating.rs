@@ -59,6 +59,10 @@ impl Locations {
         all[..self.count].iter().map(move |it| [whole(it[X], x), whole(it[Y], y), whole(it[Z], z)])
     }
 
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     pub fn s(&self) -> &[[f64; 3]] {
         bytemuck::cast_slice(&self.s)
     }

@@ -41,7 +41,9 @@ impl Ownership {
         let in_cells = (y - self.origin) * self.per_spacing;
         let truncated = in_cells as i64;
         let plane = truncated.saturating_sub((truncated as f64 > in_cells).into());
-        plane.rem_euclid(self.owners.len() as i64) as usize
+        let count = self.owners.len() as i64;
+        // Most are within the box, and spare the division.
+        (if (0..count).contains(&plane) { plane } else { plane.rem_euclid(count) }) as usize
     }
 
     /// Whether any of its planes lie among some of those of a grid with `points` along y.

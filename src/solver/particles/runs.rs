@@ -10,9 +10,13 @@ use super::stencils::{FIELDS, Stencils};
 use crate::core::block::{LANES, Lanes};
 use crate::core::layout::{X, Y, Z};
 use crate::core::packing::{pack, unpack};
+use crate::core::simd::prefetch_after;
 
 /// The points that a thread takes at a time.
 pub const PIECE: usize = 4096;
+
+/// In bytes. A run's sums have left the caches by the time they are read.
+const SUMS_AHEAD: usize = 2048;
 
 const UNPOISONED: &str = "nothing panics under the lock";
 
@@ -21,7 +25,8 @@ const UNPOISONED: &str = "nothing panics under the lock";
 #[repr(C)]
 pub struct Points {
     pub s: [Lanes; 3],
-    pub x: [u32; LANES],
+    /// Where its stencil starts in its section.
+    pub start: [u32; LANES],
     pub cell: [u32; LANES],
 }
 
@@ -110,10 +115,10 @@ pub struct Piece {
 #[derive(Default)]
 pub struct PieceScratch {
     pub locations: Locations,
-    /// By key, the place of its run plus 1. They are zero between uses.
-    table: Vec<u16>,
-    /// Of each run, its key and how many points it has.
-    counts: Vec<(usize, u16)>,
+    /// By key, the place of its run and how many points that has. They are zero between uses.
+    table: Vec<[u32; 2]>,
+    /// Of each run.
+    keys: Vec<usize>,
 }
 
 impl Piece {
@@ -123,34 +128,37 @@ impl Piece {
 
     /// Takes the points of the scratch's locations. Each run keeps their order.
     pub fn fill(&mut self, stencils: &Stencils, scratch: &mut PieceScratch) {
-        let PieceScratch { locations, table, counts } = scratch;
+        let PieceScratch { locations, table, keys } = scratch;
         let planes = stencils.points(Y);
-        table.resize(stencils.row_counts.len() * planes, 0);
-        self.places.clear();
-        self.places.extend(locations.indices().map(|at| {
-            let key = stencils.cells[at[Z] as usize].section as usize * planes + at[Y] as usize;
-            if table[key] == 0 {
-                counts.push((key, 0));
-                table[key] = counts.len() as u16;
+        table.resize(stencils.sections.len() * planes, [0; 2]);
+        let table = &mut table[..];
+        let cells = &stencils.cells[..];
+        self.places.resize(locations.count(), [0; 2]);
+        for (place, at) in self.places.iter_mut().zip(locations.indices()) {
+            let key = cells[at[Z] as usize].section as usize * planes + at[Y] as usize;
+            let [run, count] = &mut table[key];
+            if *count == 0 {
+                *run = keys.len() as u32;
+                keys.push(key);
             }
-            let run = table[key] - 1;
-            let count = &mut counts[usize::from(run)].1;
+            *place = [*run as u16, *count as u16];
             *count += 1;
-            [run, *count - 1]
-        }));
-        self.runs.clear();
-        self.runs.extend(counts.drain(..).map(|(key, count)| {
-            table[key] = 0;
-            Run::new(key, vec![Points::zeroed(); usize::from(count).div_ceil(LANES)])
-        }));
+        }
+        let empty = |key: &usize| {
+            let [_, count] = std::mem::take(&mut table[*key]);
+            vec![Points::zeroed(); (count as usize).div_ceil(LANES)]
+        };
+        let mut runs = Vec::from_iter(keys.iter().map(empty));
         for ((place, at), s) in self.places.iter().zip(locations.indices()).zip(locations.s()) {
             let [run, place] = place.map(usize::from);
-            let points = &mut self.runs[run].points[place / LANES];
+            let points = &mut runs[run][place / LANES];
             let lane = place % LANES;
-            points.x[lane] = at[X];
+            points.start[lane] = cells[at[Z] as usize].start + FIELDS as u32 * at[X];
             points.cell[lane] = at[Z];
             points.s.iter_mut().zip(s).for_each(|(lanes, s)| lanes[lane] = *s);
         }
+        self.runs.clear();
+        self.runs.extend(keys.drain(..).zip(runs).map(|(key, points)| Run::new(key, points)));
     }
 
     /// Once all planes have added their terms: the fields plus `offset`, at each position.
@@ -164,6 +172,7 @@ impl Piece {
         values.extend(self.places.iter().map(|place| {
             let [run, place] = place.map(usize::from);
             let sums = &sums[run][place / LANES];
+            prefetch_after(&sums[0][..1], SUMS_AHEAD + place % LANES * size_of::<[f64; FIELDS]>());
             std::array::from_fn(|field| sums[field][place % LANES] + offset[field])
         }));
         self.runs.clear();

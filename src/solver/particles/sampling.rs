@@ -80,10 +80,11 @@ pub fn sampling_bytes(partials: usize) -> f64 {
 fn stencils(grid: &Grid) -> Stencils {
     let heights = grid.shape()[Z];
     let nodes = grid.elements.as_ref().map_or(Vec::new(), |it| Rule::lobatto(it.points).nodes);
-    let firsts = match nodes.len() {
-        0 => (0..heights).step_by(1),
-        count => (0..heights - 1).step_by(count - 1),
+    let firsts =
+        (0..grid.elements.as_ref().map_or(0, |it| it.count())).map(|it| it * (nodes.len() - 1));
+    let rows = Rows {
+        elements: firsts.map(|row| (0, row)).collect(),
+        of_lanes: vec![(0..heights).collect()],
     };
-    let rows = Rows { places: firsts.map(|row| (0, row)).collect(), counts: vec![heights] };
     Stencils::new(grid, ORDER, &nodes, rows)
 }

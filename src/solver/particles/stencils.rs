@@ -3,6 +3,8 @@
 //! Along each axis the weights are Lagrange's for the nearest points, as polynomials in the place
 //! s within a cell, which runs from -1/2 to 1/2. Between walls the points lie in one element.
 
+use std::ops::Range;
+
 use crate::core::block::{LANES, Lanes, MOST_LANES};
 use crate::core::grid::{Elements, Grid};
 use crate::core::layout::{X, Y, Z};
@@ -38,19 +40,31 @@ impl EvenAxis {
     }
 }
 
-/// Where the heights lie in the image of a plane. An image holds one or more sections, and no
-/// stencil leaves its section.
+/// Where the heights lie in the image of a plane, in which they ascend. An image holds one or more
+/// sections, and no stencil leaves its section.
 pub struct Rows {
-    /// The section and the row within it: of each height, or between walls of each element's first.
-    pub places: Vec<(usize, usize)>,
-    /// How many each section has, with any padding.
-    pub counts: Vec<usize>,
+    /// Between walls, the section and the row within it of each element's first height.
+    pub elements: Vec<(usize, usize)>,
+    /// For each section, the row of each of its strips' lanes.
+    pub of_lanes: Vec<Vec<usize>>,
+}
+
+pub struct Section {
+    pub rows_of_lanes: Vec<usize>,
+    /// These repeat its first rows, for the stencils that reach beyond its last height.
+    pub repeats: Range<usize>,
+}
+
+impl Section {
+    pub fn rows(&self) -> usize {
+        self.rows_of_lanes.len().max(self.repeats.end)
+    }
 }
 
 /// A range of heights that share a stencil along z.
 pub struct Cell {
-    /// Where the stencil's rows start in their section.
-    pub starts: [u32; LANES],
+    /// Where the stencil's first row starts in its section.
+    pub start: u32,
     /// Its place among [`Stencils::along_z`].
     pub polynomials: u32,
     pub section: u32,
@@ -58,37 +72,39 @@ pub struct Cell {
 
 pub struct Stencils {
     pub axes: [EvenAxis; 3],
-    /// Between walls, the bounds of the cells.
+    /// These two are empty without walls.
     pub bounds: Vec<f64>,
-    pub cells: Vec<Cell>,
     pub along_z: Vec<Polynomials>,
-    /// Along x and y.
+    pub cells: Vec<Cell>,
+    /// Along y.
     pub even: Polynomials,
-    pub row_counts: Vec<usize>,
+    pub sections: Vec<Section>,
 }
 
 impl Stencils {
     /// Between walls, `nodes` are those of an element, on [-1, 1].
     pub fn new(grid: &Grid, order: usize, nodes: &[f64], rows: Rows) -> Self {
         let axes = [X, Y, Z].map(|axis| EvenAxis::new(grid, axis, order));
-        let even = |width: usize| {
-            lagrange(&Vec::from_iter((0..width).map(|k| k as f64 - (width - 1) as f64 / 2.0)))
+        let section = |rows_of_lanes: Vec<usize>| {
+            // The rows beyond an element that is shorter than a stencil have no weight.
+            let [heights, beyond] = match grid.elements {
+                Some(_) => [rows_of_lanes.len(), axes[Z].width.saturating_sub(nodes.len())],
+                None => [grid.points[Z], axes[Z].width - 1],
+            };
+            Section { rows_of_lanes, repeats: heights..heights + beyond }
         };
+        let even = Vec::from_iter((0..order).map(|k| k as f64 - (order - 1) as f64 / 2.0));
         let mut stencils = Self {
             axes,
             bounds: Vec::new(),
-            cells: Vec::new(),
             along_z: Vec::new(),
-            even: even(order),
-            row_counts: rows.counts,
+            cells: Vec::new(),
+            even: lagrange(&even),
+            sections: rows.of_lanes.into_iter().map(section).collect(),
         };
-        if let Some(elements) = &grid.elements {
-            stencils.add_elements(elements, nodes, &rows.places);
-            return stencils;
-        }
-        stencils.along_z.push(even(axes[Z].width));
-        for first in 0..grid.points[Z] {
-            stencils.add_cell(0, 0, |k| rows.places[(first + k) % grid.points[Z]].1);
+        match &grid.elements {
+            Some(elements) => stencils.add_elements(elements, nodes, &rows.elements),
+            None => (0..grid.points[Z]).for_each(|row| stencils.add_cell(0, 0, row)),
         }
         stencils
     }
@@ -108,17 +124,15 @@ impl Stencils {
         for (element, (section, row)) in places.iter().enumerate() {
             for (cell, first) in firsts.iter().enumerate() {
                 self.bounds.push(elements.height(element, bounds[cell]));
-                // Those beyond a short stencil have no weight.
-                self.add_cell(*section, cell, |k| row + first + k.min(width - 1));
+                self.add_cell(*section, cell, row + first);
             }
         }
         self.bounds.extend(elements.edges.last());
     }
 
-    fn add_cell(&mut self, section: usize, polynomials: usize, row: impl Fn(usize) -> usize) {
-        let start = |k| u32::try_from(row(k) * self.row_length()).expect("no plane is so large");
+    fn add_cell(&mut self, section: usize, polynomials: usize, row: usize) {
         self.cells.push(Cell {
-            starts: std::array::from_fn(start),
+            start: u32::try_from(row * self.row_length()).expect("no plane is so large"),
             polynomials: polynomials as u32,
             section: section as u32,
         });
@@ -128,15 +142,14 @@ impl Stencils {
         self.axes[axis].points as usize
     }
 
-    /// The places along x in a row. The first few are repeated at the end.
-    pub fn row_points(&self) -> usize {
-        (self.points(X) + LANES - 1).next_multiple_of(MOST_LANES)
+    /// A row has the fields at each place along x in turn, and then at the first few again.
+    pub fn row_values(&self) -> usize {
+        (FIELDS * (self.points(X) + self.axes[X].width - 1)).next_multiple_of(MOST_LANES)
     }
 
-    /// A row has the fields at each place in turn. An odd number of lines spreads the rows over the
-    /// sets of the caches.
+    /// An odd number of lines spreads the rows over the sets of the caches.
     pub fn row_length(&self) -> usize {
-        FIELDS * self.row_points() + LANES
+        self.row_values() + LANES
     }
 
     #[inline(always)]

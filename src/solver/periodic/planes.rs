@@ -199,15 +199,13 @@ impl PlanePass {
     }
 }
 
-/// For particles. An image has the heights in the order of the strips.
+/// For particles.
 pub fn stencils<T: Real>(Problem { grid, model }: Problem, transform: &Transform<T>) -> Stencils {
     let heights = Vec::from_iter((0..grid.points[Z]).map(|height| height as f64));
     let (_, strips) = transform.in_line_order(&[], &heights);
-    let in_rows: &[f64] = bytemuck::must_cast_slice(&strips);
-    let mut places = vec![(0, 0); heights.len()];
-    for (row, height) in in_rows[..heights.len()].iter().enumerate() {
-        places[*height as usize] = (0, row);
-    }
-    let rows = Rows { places, counts: vec![in_rows.len()] };
+    let lanes: &[f64] = bytemuck::must_cast_slice(&strips);
+    let of_heights = lanes[..heights.len()].iter().map(|height| *height as usize);
+    let of_lanes = vec![of_heights.chain(heights.len()..lanes.len()).collect()];
+    let rows = Rows { elements: Vec::new(), of_lanes };
     Stencils::new(grid, model.interpolation_order, &[], rows)
 }

@@ -63,8 +63,9 @@ pub fn stencils(Problem { grid, model }: Problem, elements: &Elements) -> Stenci
     let places = stacks.iter().enumerate().flat_map(|(section, stack)| {
         (0..stack.elements.len()).map(move |element| (section, element * nodes.len()))
     });
-    let counts = stacks.iter().map(|stack| stack.strips * strip_heights(layout)).collect();
-    Stencils::new(grid, model.interpolation_order, nodes, Rows { places: places.collect(), counts })
+    let lanes = stacks.iter().map(|stack| (0..stack.strips * strip_heights(layout)).collect());
+    let rows = Rows { elements: places.collect(), of_lanes: lanes.collect() };
+    Stencils::new(grid, model.interpolation_order, nodes, rows)
 }
 
 fn by_strip(grid: &Grid, elements: &Elements, value: impl Fn(usize, usize) -> f64) -> Vec<Block> {
