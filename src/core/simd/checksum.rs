@@ -71,6 +71,15 @@ impl AddAssign for Checksum {
     }
 }
 
+#[inline(always)]
+fn multiples(number: usize) -> [u32; KEYS] {
+    let mut keys = FACTORS;
+    for key in &mut keys {
+        *key = key.wrapping_mul(number as u32);
+    }
+    keys
+}
+
 /// Compilers do not find these instructions for the plain loop.
 macro_rules! checksum {
     ($(#[$attribute:meta])* $name:ident($vector:ty): $add:expr, $or:expr, $inner_product:expr) => {
@@ -81,16 +90,15 @@ macro_rules! checksum {
             blocks: impl Iterator<Item = &'a Block>,
         ) {
             const PARTS: usize = size_of::<[u32; KEYS]>() / size_of::<$vector>();
+            type Half = [$vector; PARTS];
+            let keys = [multiples(first), multiples(stride), [ODD; KEYS]];
             // SAFETY: both are plain integers, of one size.
-            let parts = |words| unsafe { transmute::<[u32; KEYS], [$vector; PARTS]>(words) };
-            let halves = |words: [u32; WORDS]| bytemuck::must_cast::<_, [_; 2]>(words).map(parts);
-            let keys_of = |number: usize| parts(FACTORS.map(|it| it.wrapping_mul(number as u32)));
-            let mut keys = keys_of(first);
-            let steps = keys_of(stride);
-            let odd = parts([ODD; KEYS]);
-            let mut sums = halves(checksum.0);
+            let [mut keys, steps, odd] = unsafe { transmute::<[[u32; KEYS]; 3], [Half; 3]>(keys) };
+            // SAFETY: likewise.
+            let mut sums = unsafe { transmute::<Checksum, [Half; 2]>(*checksum) };
             for block in blocks {
-                let words = halves(bytemuck::must_cast(*block));
+                // SAFETY: likewise, for the bits of numbers.
+                let words = unsafe { transmute::<Block, [Half; 2]>(*block) };
                 for part in 0..PARTS {
                     let key = $or(keys[part], odd[part]);
                     for half in 0..2 {
@@ -101,7 +109,7 @@ macro_rules! checksum {
                 }
             }
             // SAFETY: as above.
-            checksum.0 = unsafe { transmute::<[[$vector; PARTS]; 2], [u32; WORDS]>(sums) };
+            *checksum = unsafe { transmute::<[Half; 2], Checksum>(sums) };
         }
     };
 }

@@ -29,8 +29,9 @@ use crate::solver::{Particles, Solver};
 /// It leaves room below 20 for the step under way, and for a copy that must be sent again.
 pub const STEPS_BETWEEN_COPIES: u64 = 16;
 
-/// A piece stays in cache from its arrival until it is stored, and adds little to the memory.
-const LARGEST_PIECE: usize = 64 << 10;
+/// A piece stays in cache from its arrival until it is stored, and adds little to the memory. With
+/// its header it is under 64 KiB, which Open MPI sends over TCP without first asking the receiver.
+const LARGEST_PIECE: usize = 63 << 10;
 
 /// All ranks make the same calls.
 pub struct Copier {

@@ -120,25 +120,28 @@ impl<T: Real> Kernel<T> for Transpose<'_, T> {
     #[inline(always)]
     fn run<V: Vector<Of = T>>(self) {
         let Self { lines, positions, strip: ImageStrip { interpolation, mut rows } } = self;
-        let mut blocks = Vec::<&Block<T>>::with_capacity(interpolation.stencils.row_length());
-        while blocks.len() < interpolation.stencils.row_values() {
-            let missing = (interpolation.stencils.row_values() - blocks.len()).div_ceil(FIELDS);
-            blocks
-                .extend(positions.iter().take(missing).flat_map(|at| lines.map(|line| &line[*at])));
-        }
-        for (column, blocks) in blocks.chunks_exact(V::WIDTH).enumerate() {
-            for (index, rows) in rows.chunks_exact_mut(V::WIDTH).enumerate() {
-                let mut tile = [V::splat(0.0); MOST_LANES];
-                for (vector, block) in tile.iter_mut().zip(blocks) {
-                    *vector = V::load(&block.halves()[index / V::PARTS], index % V::PARTS);
+        let columns = interpolation.stencils.row_values() / V::WIDTH;
+        for (index, rows) in rows.chunks_exact_mut(V::WIDTH).enumerate() {
+            let mut positions = positions.iter().cycle();
+            for first in (0..columns).step_by(FIELDS) {
+                let mut blocks = [[&lines[0][0]; FIELDS]; MOST_LANES];
+                for (blocks, position) in blocks[..V::WIDTH].iter_mut().zip(&mut positions) {
+                    *blocks = [&lines[0][*position], &lines[1][*position], &lines[2][*position]];
                 }
-                V::transpose(&mut tile);
-                for (row, vector) in rows.iter_mut().zip(&tile[..V::WIDTH]) {
-                    let mut lanes = T::ZEROS;
-                    vector.store(&mut lanes, 0);
-                    let row = &mut row[column * V::WIDTH..][..V::WIDTH];
-                    for (value, lane) in row.iter_mut().zip(lanes.as_ref()) {
-                        *value = (*lane).into();
+                let tiles = blocks.as_flattened()[..FIELDS * V::WIDTH].chunks_exact(V::WIDTH);
+                for (column, blocks) in (first..columns).zip(tiles) {
+                    let mut tile = [V::splat(0.0); MOST_LANES];
+                    for (vector, block) in tile.iter_mut().zip(blocks) {
+                        *vector = V::load(&block.halves()[index / V::PARTS], index % V::PARTS);
+                    }
+                    V::transpose(&mut tile);
+                    for (row, vector) in rows.iter_mut().zip(&tile[..V::WIDTH]) {
+                        let mut lanes = T::ZEROS;
+                        vector.store(&mut lanes, 0);
+                        let row = &mut row[column * V::WIDTH..][..V::WIDTH];
+                        for (value, lane) in row.iter_mut().zip(lanes.as_ref()) {
+                            *value = (*lane).into();
+                        }
                     }
                 }
             }
