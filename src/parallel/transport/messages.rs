@@ -36,27 +36,38 @@ impl Comm {
             if peer == rank {
                 return (peer, bytes);
             }
+            // Both seal their parcels at once, though one has to wait to send it.
+            let sealed = self.seal(peer, &bytes);
             let earlier = (peer < rank).then(|| self.receive(peer));
-            self.send(peer, &bytes);
+            self.send_sealed(peer, sealed);
             (peer, earlier.unwrap_or_else(|| self.receive(peer)))
         };
         outgoing.into_iter().map(with_peer).collect()
     }
 
     pub(super) fn send(&self, peer: usize, bytes: &[u8]) {
+        self.send_sealed(peer, self.seal(peer, bytes));
+    }
+
+    /// With its prefix.
+    fn seal(&self, peer: usize, bytes: &[u8]) -> Vec<Block> {
         let number = self.number_message([self.rank(), peer]);
-        let mut first = vec![Block::ZERO; (PREFIX + bytes.len()).div_ceil(Block::BYTES)];
-        bytemuck::cast_slice_mut(&mut first)[PREFIX..][..bytes.len()].copy_from_slice(bytes);
-        let rest = first.split_off(1);
-        let words: &mut [u64] = bytemuck::cast_slice_mut(&mut first);
-        words[1] = checksum(number, &rest);
+        let mut blocks = vec![Block::ZERO; (PREFIX + bytes.len()).div_ceil(Block::BYTES)];
+        bytemuck::cast_slice_mut(&mut blocks)[PREFIX..][..bytes.len()].copy_from_slice(bytes);
+        let (first, rest) = blocks.split_at_mut(1);
+        let words: &mut [u64] = bytemuck::cast_slice_mut(first);
+        words[1] = checksum(number, rest);
         words[2] = bytes.len() as u64;
-        first[0].re[0] = f64::from_bits(checksum(number, &first));
-        for part in [first, rest] {
-            let count = part.len();
-            let mut mailbox = Mailbox::new(self, part);
+        first[0].re[0] = f64::from_bits(checksum(number, first));
+        blocks
+    }
+
+    fn send_sealed(&self, peer: usize, blocks: Vec<Block>) {
+        let count = blocks.len();
+        let mut mailbox = Mailbox::new(self, blocks);
+        for part in [0..1, 1..count] {
             for _ in 0..COPIES {
-                self.transfer(&mut mailbox, count, |blocks, earlier| {
+                self.transfer(&mut mailbox, part.clone(), |blocks, earlier| {
                     Transfer::send_in_sequence(peer, blocks, earlier)
                 });
             }
@@ -65,33 +76,36 @@ impl Comm {
 
     pub(super) fn receive(&self, peer: usize) -> Vec<u8> {
         let number = self.number_message([peer, self.rank()]);
-        let mut blocks = self.receive_part(peer, 1, |first| {
+        let first = self.receive_part(peer, 1, |first| {
             let mut block = first[0];
             let expected = std::mem::take(&mut block.re[0]).to_bits();
             checksum(number, &[block]) == expected
         });
-        let [_, of_rest, length, ..] = blocks[0].re.map(f64::to_bits);
+        let first = first.read(0..1);
+        let [_, of_rest, length, ..] = first[0].re.map(f64::to_bits);
         let length = length as usize;
         let count = (PREFIX + length).div_ceil(Block::BYTES) - 1;
-        if count > 0 {
-            blocks.extend(self.receive_part(peer, count, |rest| checksum(number, rest) == of_rest));
-        }
-        bytemuck::cast_slice(&blocks)[PREFIX..][..length].to_vec()
+        let rest = self.receive_part(peer, count, |rest| checksum(number, rest) == of_rest);
+        let parts =
+            [&bytemuck::cast_slice(first)[PREFIX..], bytemuck::cast_slice(rest.read(0..count))];
+        let mut bytes = parts.concat();
+        bytes.truncate(length);
+        bytes
     }
 
+    /// Gives the mailbox that has a whole copy.
     fn receive_part(
         &self,
         peer: usize,
         count: usize,
         is_whole: impl Fn(&[Block]) -> bool,
-    ) -> Vec<Block> {
-        let mut mailbox = Mailbox::new(self, vec![Block::ZERO; count]);
+    ) -> Mailbox {
         let mut whole = None;
         for _ in 0..COPIES {
-            self.transfer(&mut mailbox, count, |blocks, _| Transfer::Receive { peer, blocks });
-            let copy = mailbox.read(0..count);
-            if is_whole(copy) {
-                whole.get_or_insert_with(|| copy.to_vec());
+            let mut mailbox = Mailbox::new(self, vec![Block::ZERO; count]);
+            self.transfer(&mut mailbox, 0..count, |blocks, _| Transfer::Receive { peer, blocks });
+            if is_whole(mailbox.read(0..count)) {
+                whole = Some(mailbox);
             } else {
                 self.note_damage(peer);
             }
@@ -111,12 +125,12 @@ impl Comm {
     fn transfer(
         &self,
         mailbox: &mut Mailbox,
-        count: usize,
+        blocks: Range<usize>,
         piece: impl Fn(Range<usize>, usize) -> Transfer,
     ) {
         let most = self.most_blocks();
-        for (earlier, start) in (0..count).step_by(most).enumerate() {
-            mailbox.start(piece(start..count.min(start + most), earlier), ());
+        for (earlier, start) in blocks.clone().step_by(most).enumerate() {
+            mailbox.start(piece(start..blocks.end.min(start + most), earlier), ());
             mailbox.wait_for_all();
         }
     }

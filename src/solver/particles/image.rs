@@ -120,8 +120,15 @@ impl<T: Real> Kernel<T> for Transpose<'_, T> {
     #[inline(always)]
     fn run<V: Vector<Of = T>>(self) {
         let Self { lines, positions, strip: ImageStrip { interpolation, mut rows } } = self;
+        let count = positions.len();
+        let lines = [&lines[0][..count], &lines[1][..count], &lines[2][..count]];
         let columns = interpolation.stencils.row_values() / V::WIDTH;
         for (index, rows) in rows.chunks_exact_mut(V::WIDTH).enumerate() {
+            // With equal lengths, the rows share one check of bounds.
+            let mut own: [&mut [f64]; MOST_LANES] = Default::default();
+            for (own, row) in own.iter_mut().zip(&mut rows[..V::WIDTH]) {
+                *own = &mut row[..columns * V::WIDTH];
+            }
             let mut positions = positions.iter().cycle();
             for first in (0..columns).step_by(FIELDS) {
                 let mut blocks = [[&lines[0][0]; FIELDS]; MOST_LANES];
@@ -135,7 +142,7 @@ impl<T: Real> Kernel<T> for Transpose<'_, T> {
                         *vector = V::load(&block.halves()[index / V::PARTS], index % V::PARTS);
                     }
                     V::transpose(&mut tile);
-                    for (row, vector) in rows.iter_mut().zip(&tile[..V::WIDTH]) {
+                    for (row, vector) in own.iter_mut().zip(&tile[..V::WIDTH]) {
                         let mut lanes = T::ZEROS;
                         vector.store(&mut lanes, 0);
                         let row = &mut row[column * V::WIDTH..][..V::WIDTH];

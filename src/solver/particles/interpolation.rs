@@ -8,16 +8,13 @@ use std::sync::Mutex;
 
 use super::kernel::{Span, add_terms};
 use super::ownership::Ownership;
-use super::runs::{Piece, Run};
-use super::stencils::{FIELDS, Stencils};
+use super::runs::{Piece, Run, SPAN};
+use super::stencils::Stencils;
 use crate::core::block::Block;
 use crate::core::layout::Y;
 use crate::core::simd::InstructionSet;
 use crate::core::sys::team::Team;
 use crate::parallel::transport::{Comm, Parcels};
-
-/// The groups of points in a span. With a particle for every 16 cells, its rows take 100 kB.
-const SPAN: usize = 32;
 
 pub struct Interpolation {
     pub(super) stencils: Stencils,
@@ -124,16 +121,14 @@ impl Interpolation {
     pub(super) fn add_plane(&self, y: usize, section: usize, rows: &[f64], team: &Team) {
         let taken = self.runs_at(y, section).map(|(plane, run)| (plane, run, run.take(plane)));
         let mut taken = Vec::from_iter(taken);
-        let count = taken.iter().map(|(_, run, _)| run.points.len().div_ceil(SPAN)).sum();
-        let length = self.stencils.row_length() as u32;
-        let mut spans = Vec::with_capacity(count);
+        let mut spans = Vec::with_capacity(taken.iter().map(|(_, run, _)| run.tiles.len()).sum());
         for (plane, run, terms) in &mut taken {
-            let own = run.points.chunks(SPAN).zip(terms.sums.chunks_mut(SPAN));
-            spans.extend(own.map(|(points, sums)| {
-                let middle = &points[points.len() / 2];
-                let tile =
-                    self.stencils.tile(middle.start[0] % length / FIELDS as u32, middle.cell[0]);
-                Span { plane: *plane, tile, points, sums }
+            let own = run.points.chunks(SPAN).zip(terms.sums.chunks_mut(SPAN)).zip(&run.tiles);
+            spans.extend(own.map(|((points, sums), &tile)| Span {
+                plane: *plane,
+                tile,
+                points,
+                sums,
             }));
         }
         // All runs take their turns on some rows while those are in cache.

@@ -177,7 +177,7 @@ impl<const ORDER: usize, const ROWS: usize, const LINES: usize>
             Self::add_line::<V, 0>(scratch, part, &along_x, &mut totals);
             Self::add_line::<V, 1>(scratch, part, &along_x, &mut totals);
             Self::add_line::<V, 2>(scratch, part, &along_x, &mut totals);
-            for (sum, total) in sums.iter_mut().zip(totals) {
+            for (sum, total) in sums.0.iter_mut().zip(totals) {
                 // Not fused, since a term that waits for its turn is rounded before it is added.
                 (V::load(sum, part) + total * along_y).store(sum, part);
             }

@@ -15,14 +15,18 @@ use crate::core::simd::prefetch_after;
 /// The points that a thread takes at a time.
 pub const PIECE: usize = 4096;
 
-/// In bytes. A run's sums have left the caches by the time they are read.
-const SUMS_AHEAD: usize = 2048;
+/// The [`Points`] in a span. With a particle for every 16 cells, its rows take 100 kB.
+pub const SPAN: usize = 32;
+
+/// In bytes. A run has left the caches since it was last used, so each point fetches a share of
+/// what lies this far on.
+const AHEAD: usize = 2048;
 
 const UNPOISONED: &str = "nothing panics under the lock";
 
 /// Some [`Locations`], one in each lane.
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[repr(C, align(64))]
 pub struct Points {
     pub s: [Lanes; 3],
     /// Where its stencil starts in its section.
@@ -31,7 +35,9 @@ pub struct Points {
 }
 
 /// Of each field at some [`Points`].
-pub type Values = [Lanes; FIELDS];
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Values(pub [Lanes; FIELDS]);
 
 /// The terms of some planes, which count from the stencil's first.
 pub struct Terms {
@@ -39,18 +45,35 @@ pub struct Terms {
     pub sums: Vec<Values>,
 }
 
+#[derive(Default)]
 pub struct Run {
     /// The section, times the number of planes, plus the stencil's first plane.
     pub key: usize,
     pub points: Vec<Points>,
+    /// For each span, the tile in its middle.
+    pub tiles: Vec<u32>,
     /// Only the sum that starts at the first plane grows, and other terms wait for their turn. So
     /// no bit depends on the order of the planes, or on who has them.
     terms: Mutex<Vec<Terms>>,
+    /// The memory of the last stage's sums.
+    spare: Mutex<Vec<Values>>,
+}
+
+/// With room for just so many, unless it already has a little more.
+fn fit<T: Zeroable + Clone>(values: &mut Vec<T>, count: usize) {
+    values.reserve_exact(count.saturating_sub(values.len()));
+    values.resize(count, T::zeroed());
+    values.shrink_to(count + count / 4 + 1);
 }
 
 impl Run {
-    fn new(key: usize, points: Vec<Points>) -> Self {
-        Self { key, points, terms: Mutex::default() }
+    fn find_tiles(&mut self, stencils: &Stencils) {
+        let length = stencils.row_length() as u32;
+        self.tiles.clear();
+        self.tiles.extend(self.points.chunks(SPAN).map(|span| {
+            let middle = &span[span.len() / 2];
+            stencils.tile(middle.start[0] % length / FIELDS as u32, middle.cell[0])
+        }));
     }
 
     /// What a plane is to add its terms to, and then to [`Self::put`] back.
@@ -59,7 +82,9 @@ impl Run {
         match terms.iter().position(|terms| terms.planes == (0..plane)) {
             Some(place) => Terms { planes: 0..plane + 1, ..terms.swap_remove(place) },
             None => {
-                let sums = vec![Values::zeroed(); self.points.len()];
+                let mut sums = std::mem::take(&mut *self.spare.lock().expect(UNPOISONED));
+                sums.clear();
+                fit(&mut sums, self.points.len());
                 Terms { planes: plane..plane + 1, sums }
             }
         }
@@ -72,8 +97,8 @@ impl Run {
         while let [first, second, ..] = &mut terms[..]
             && first.planes == (0..second.planes.start)
         {
-            let sums = first.sums.as_flattened_mut().as_flattened_mut();
-            let added = second.sums.as_flattened().as_flattened();
+            let sums: &mut [f64] = bytemuck::must_cast_slice_mut(&mut first.sums);
+            let added: &[f64] = bytemuck::must_cast_slice(&second.sums);
             sums.iter_mut().zip(added).for_each(|(sum, term)| *sum += term);
             first.planes.end = second.planes.end;
             terms.remove(1);
@@ -83,11 +108,12 @@ impl Run {
     pub fn pack_points(&self, bytes: &mut Vec<u8>) {
         pack(bytes, &[self.key]);
         pack(bytes, &self.points);
+        pack(bytes, &self.tiles);
     }
 
     pub fn unpack_points(bytes: &mut &[u8]) -> Self {
         let key = unpack(bytes)[0];
-        Self::new(key, unpack(bytes))
+        Self { key, points: unpack(bytes), tiles: unpack(bytes), ..Self::default() }
     }
 
     pub fn pack_terms(self, bytes: &mut Vec<u8>) {
@@ -144,37 +170,47 @@ impl Piece {
             *place = [*run as u16, *count as u16];
             *count += 1;
         }
-        let empty = |key: &usize| {
-            let [_, count] = std::mem::take(&mut table[*key]);
-            vec![Points::zeroed(); (count as usize).div_ceil(LANES)]
-        };
-        let mut runs = Vec::from_iter(keys.iter().map(empty));
+        // The last stage had nearly the same runs, whose memory needs no new pages and no zeros.
+        let mut runs = Vec::from_iter(keys.drain(..).map(|key| Run { key, ..Run::default() }));
+        for old in self.runs.drain(..) {
+            let [run, count] = table[old.key];
+            if count > 0 {
+                runs[run as usize] = old;
+            }
+        }
+        for run in &mut runs {
+            let [_, count] = std::mem::take(&mut table[run.key]);
+            fit(&mut run.points, (count as usize).div_ceil(LANES));
+            run.terms.get_mut().expect(UNPOISONED).clear();
+        }
         for ((place, at), s) in self.places.iter().zip(locations.indices()).zip(locations.s()) {
             let [run, place] = place.map(usize::from);
-            let points = &mut runs[run][place / LANES];
+            let points = &mut runs[run].points[place / LANES];
             let lane = place % LANES;
+            prefetch_after(&points.s[0][..1], AHEAD + lane * size_of::<Points>() / LANES);
             points.start[lane] = cells[at[Z] as usize].start + FIELDS as u32 * at[X];
             points.cell[lane] = at[Z];
             points.s.iter_mut().zip(s).for_each(|(lanes, s)| lanes[lane] = *s);
         }
-        self.runs.clear();
-        self.runs.extend(keys.drain(..).zip(runs).map(|(key, points)| Run::new(key, points)));
+        runs.iter_mut().for_each(|run| run.find_tiles(stencils));
+        self.runs = runs;
     }
 
     /// Once all planes have added their terms: the fields plus `offset`, at each position.
     pub fn read(&mut self, offset: [f64; FIELDS], values: &mut Vec<[f64; FIELDS]>) {
         let sums = Vec::from_iter(self.runs.iter_mut().map(|run| {
             let terms = run.terms.get_mut().expect(UNPOISONED);
-            let [Terms { sums, .. }] = &terms[..] else { unreachable!("all planes have come") };
+            assert_eq!(terms.len(), 1, "all planes have come");
+            let sums = run.spare.get_mut().expect(UNPOISONED);
+            *sums = terms.remove(0).sums;
             &sums[..]
         }));
         values.clear();
         values.extend(self.places.iter().map(|place| {
             let [run, place] = place.map(usize::from);
-            let sums = &sums[run][place / LANES];
-            prefetch_after(&sums[0][..1], SUMS_AHEAD + place % LANES * size_of::<[f64; FIELDS]>());
+            let Values(sums) = &sums[run][place / LANES];
+            prefetch_after(&sums[0][..1], AHEAD + place % LANES * size_of::<[f64; FIELDS]>());
             std::array::from_fn(|field| sums[field][place % LANES] + offset[field])
         }));
-        self.runs.clear();
     }
 }
