@@ -1,9 +1,12 @@
 //! A checksum of numbered blocks that can be formed in any order, and in parts that add up.
 //!
 //! Each of a block's 32 words of 32 bits has a sum of its own. Word j of block n adds a x + b y
-//! modulo 2^32, where x and y are its signed halves, and a and b those of n [`FACTORS`]`[j mod 16]`,
-//! made odd. That is the inner product of Carter and Wegman (1979), in one instruction. Any change
-//! to one half changes the sum, and changes to two in the same sum cancel at most once in 2^14.
+//! modulo 2^32, where x and y are its signed halves, and a and b those of a key, made odd. That is
+//! the inner product of Carter and Wegman (1979), in one instruction. Any change to one half
+//! changes the sum, and changes to two in the same sum cancel for one key in 2^15 at most.
+//!
+//! The key is k xor (k >> 16), with k = n [`FACTORS`]`[j mod 16]`. Without the shift, a would be
+//! the same for blocks that are 2^16 apart.
 
 #[cfg(target_arch = "aarch64")]
 use std::arch::aarch64::*;
@@ -82,7 +85,7 @@ fn multiples(number: usize) -> [u32; KEYS] {
 
 /// Compilers do not find these instructions for the plain loop.
 macro_rules! checksum {
-    ($(#[$attribute:meta])* $name:ident($vector:ty): $add:expr, $or:expr, $inner_product:expr) => {
+    ($(#[$attribute:meta])* $name:ident($vector:ty): $add:expr, $key:expr, $inner_product:expr) => {
         $(#[$attribute])*
         unsafe fn $name<'a>(
             checksum: &mut Checksum,
@@ -100,7 +103,7 @@ macro_rules! checksum {
                 // SAFETY: likewise, for the bits of numbers.
                 let words = unsafe { transmute::<Block, [Half; 2]>(*block) };
                 for part in 0..PARTS {
-                    let key = $or(keys[part], odd[part]);
+                    let key = $key(keys[part], odd[part]);
                     for half in 0..2 {
                         let term = $inner_product(words[half][part], key);
                         sums[half][part] = $add(sums[half][part], term);
@@ -117,29 +120,38 @@ macro_rules! checksum {
 #[cfg(target_arch = "x86_64")]
 checksum!(
     #[target_feature(enable = "sse2")]
-    baseline(__m128i): _mm_add_epi32, _mm_or_si128, _mm_madd_epi16
+    baseline(__m128i): _mm_add_epi32,
+    |k, odd| _mm_or_si128(_mm_xor_si128(k, _mm_srli_epi32::<16>(k)), odd),
+    _mm_madd_epi16
 );
 #[cfg(target_arch = "x86_64")]
 checksum!(
     #[target_feature(enable = "avx2")]
-    avx2(__m256i): _mm256_add_epi32, _mm256_or_si256, _mm256_madd_epi16
+    avx2(__m256i): _mm256_add_epi32,
+    |k, odd| _mm256_or_si256(_mm256_xor_si256(k, _mm256_srli_epi32::<16>(k)), odd),
+    _mm256_madd_epi16
 );
 #[cfg(target_arch = "x86_64")]
 checksum!(
     #[target_feature(enable = "avx512f,avx512bw")]
-    avx512(__m512i): _mm512_add_epi32, _mm512_or_si512, _mm512_madd_epi16
+    avx512(__m512i): _mm512_add_epi32,
+    |k, odd| _mm512_or_si512(_mm512_xor_si512(k, _mm512_srli_epi32::<16>(k)), odd),
+    _mm512_madd_epi16
 );
 #[cfg(target_arch = "aarch64")]
 checksum!(
     #[target_feature(enable = "neon")]
-    baseline(int32x4_t): vaddq_s32, vorrq_s32, |words, keys| {
-        let words = vreinterpretq_s16_s32(words);
-        let keys = vreinterpretq_s16_s32(keys);
-        vpaddq_s32(vmull_s16(vget_low_s16(words), vget_low_s16(keys)), vmull_high_s16(words, keys))
+    baseline(uint32x4_t): vaddq_u32,
+    |k, odd| vorrq_u32(veorq_u32(k, vshrq_n_u32::<16>(k)), odd),
+    |words, keys| {
+        let words = vreinterpretq_s16_u32(words);
+        let keys = vreinterpretq_s16_u32(keys);
+        let low = vmull_s16(vget_low_s16(words), vget_low_s16(keys));
+        vreinterpretq_u32_s32(vpaddq_s32(low, vmull_high_s16(words, keys)))
     }
 );
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-checksum!(baseline(u32): u32::wrapping_add, std::ops::BitOr::bitor, inner_product);
+checksum!(baseline(u32): u32::wrapping_add, |k: u32, odd| (k ^ (k >> 16)) | odd, inner_product);
 
 #[cfg(any(test, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
 fn inner_product(word: u32, key: u32) -> u32 {
@@ -180,7 +192,8 @@ mod tests {
         for blocks in samples() {
             let expected = std::array::from_fn(|j| {
                 let words = blocks.iter().map(|it| bytemuck::must_cast::<_, [u32; WORDS]>(*it)[j]);
-                let keys = (7..).step_by(65).map(|n| FACTORS[j % KEYS].wrapping_mul(n) | ODD);
+                let keys = (7..).step_by(65).map(|n| FACTORS[j % KEYS].wrapping_mul(n));
+                let keys = keys.map(|k| (k ^ (k >> 16)) | ODD);
                 let terms = words.zip(keys).map(|(word, key)| inner_product(word, key));
                 terms.fold(0, u32::wrapping_add)
             });

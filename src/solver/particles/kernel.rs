@@ -126,25 +126,20 @@ impl<const ORDER: usize, const ROWS: usize, const LINES: usize>
         points: &Points,
         scratch: &mut Scratch,
     ) {
-        let mut last = 0;
         for (lane, start) in points.start.into_iter().enumerate() {
             // A load across two lines takes twice as long, so it starts early if there is room.
             let lead = start % LANES as u32;
             let fits = lead <= (LINES * LANES - FIELDS * ORDER) as u32;
             scratch.leads[lane] = if fits { lead } else { 0 };
             scratch.starts[lane] = start - scratch.leads[lane];
-            last = last.max(scratch.starts[lane]);
         }
-        assert!(last as usize + (ROWS - 1) * length + LINES * LANES <= rows.len());
         let Scratch { along_z, over_rows, starts, .. } = scratch;
         for (lane, (start, over_rows)) in starts.iter().zip(over_rows).enumerate() {
+            let rows = &rows[*start as usize..][..(ROWS - 1) * length + LINES * LANES];
             for part in 0..V::PARTS {
                 let mut sums = [V::splat(0.0); LINES];
                 for (row, weights) in along_z[..ROWS].iter().enumerate() {
-                    // SAFETY: the assertion found the lines of all rows and points within `rows`.
-                    let lines = unsafe {
-                        &*rows.as_ptr().add(*start as usize + row * length).cast::<[Lanes; LINES]>()
-                    };
+                    let lines = rows[row * length..][..LINES * LANES].as_chunks().0;
                     let weight = V::splat(weights[lane]);
                     for (sum, line) in sums.iter_mut().zip(lines) {
                         let values = V::load(line, part);

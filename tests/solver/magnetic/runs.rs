@@ -71,3 +71,22 @@ fn what_cannot_be_is_refused_with_its_cause() {
     assert_mentions(&without().set("initial.add.bx=1").exits(2).error(), &["only with [magnetic]"]);
     without().set("scalars.bx.diffusivity=1 initial.add.bx=1").exits(0);
 }
+
+#[test]
+fn a_field_that_nothing_seeds_is_warned_of() {
+    const WARNING: &str = "nothing seeds the magnetic field";
+    let scratch = Scratch::with_case(TANGLED);
+    let bare = "magnetic.mean=[0,0,0] magnetic.initial=[0,0,0]";
+    assert_mentions(&scratch.run("run").set(bare).exits(0).stdout, &[WARNING]);
+    assert_eq!(last(&scratch.directory("run"), "magnetic_energy"), 0.0);
+    for seed in [
+        "magnetic.mean=[0,1,0]",
+        "magnetic.noise=1e-9",
+        "magnetic.initial=[0,0,sin(x)]",
+        "magnetic.initial=[0,0,sin(x)] initial.kind=random",
+        "initial.add.by=sin(x)",
+    ] {
+        let answer = scratch.virvel("check case.toml").set(bare).set(seed).exits(0).stdout;
+        assert!(!answer.contains(WARNING), "{seed}");
+    }
+}

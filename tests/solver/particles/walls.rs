@@ -42,6 +42,24 @@ fn tracers_follow_the_exact_flow_in_uneven_elements() {
 }
 
 #[test]
+fn elements_with_fewer_points_than_a_stencil_give_a_parabola_exactly() {
+    let scratch = Scratch::with_case(
+        r#"grid = { points = [6, 6, 64], size = [1, 1, 1] }
+walls = { bottom = "no-slip", top = "no-slip", elements = 16 }
+physics = { viscosity = 0.5, body_force = [1, 0, 0] }
+initial = { kind = "expression", u = "z*(1 - z)" }
+time = { end = 1, dt = 0.1 }
+particles.tracers.count = 500"#,
+    );
+    for order in ["6", "8"] {
+        scratch.run(order).set(&format!("numerics.interpolation_order={order}")).exits(0);
+        let [start, end] = ends(&scratch.directory(order), "tracers");
+        let exact = Vec::from_iter(start.iter().map(|[x, y, z]| [x + z * (1.0 - z), *y, *z]));
+        assert_close(order, distance(&end, &exact), 0.0, 1e-12);
+    }
+}
+
+#[test]
 fn inertial_particles_have_the_third_order_of_the_flows_steps() {
     let scratch = Scratch::with_case(ROLLS);
     let heavy = "particles.tracers.response_time=0.3 particles.tracers.region=[[0,0,1],[6,6,2]]";
