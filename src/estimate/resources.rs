@@ -245,18 +245,6 @@ fn warnings(case: &Case) -> Vec<String> {
             "explicit terms such as buoyancy and rotation may be unstable with a time.dt above {longest:.3e}"
         ));
     }
-    let equations = &case.model.equations;
-    let stays_zero = |field: usize| {
-        let has_source = equations.sources.iter().any(|source| source.fields.contains(&field));
-        case.initial.leaves_zero(field) && !has_source
-    };
-    if equations
-        .magnetic
-        .is_some_and(|it| it.mean == [0.0; 3] && it.fields().into_iter().all(stays_zero))
-    {
-        let remedy = "give magnetic.mean, magnetic.initial or magnetic.noise";
-        warnings.push(format!("nothing seeds the magnetic field, so it will stay zero; {remedy}"));
-    }
     let is_late = |release| case.time.end.is_some_and(|end| release > end);
     for options in case.particles.iter().filter(|options| options.release.is_some_and(is_late)) {
         warnings

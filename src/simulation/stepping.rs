@@ -249,6 +249,7 @@ impl Stepper {
         let mut lines = initial::apply_table_formulas(&self.comm, &self.case, &mut *self.solver);
         lines.extend(initial::add_formulas(&self.case, &mut *self.solver));
         add_noise(&mut *self.solver, &self.case);
+        lines.extend(initial::warn_if_unseeded(&self.case.model, &*self.solver));
         lines
     }
 

@@ -30,19 +30,6 @@ pub struct InitialOptions {
     pub additions: Option<Vec<Expression>>,
 }
 
-impl InitialOptions {
-    /// Whether a component of the magnetic field is sure to be zero at the start.
-    pub fn leaves_zero(&self, field: usize) -> bool {
-        let given = match &self.field {
-            InitialField::File(_) => return false,
-            InitialField::Expressions(formulas) => Some(formulas),
-            _ => self.table_formulas.as_ref(),
-        };
-        let mut formulas = given.into_iter().chain(&self.additions);
-        self.noise[field] == 0.0 && formulas.all(|all| all[field].as_constant() == Some(0.0))
-    }
-}
-
 #[derive(Clone, Debug)]
 pub enum InitialField {
     TaylorGreen,

@@ -3,10 +3,10 @@
 //! Each of a block's 32 words of 32 bits has a sum of its own. Word j of block n adds a x + b y
 //! modulo 2^32, where x and y are its signed halves, and a and b those of a key, made odd. That is
 //! the inner product of Carter and Wegman (1979), in one instruction. Any change to one half
-//! changes the sum, and changes to two in the same sum cancel for one key in 2^15 at most.
+//! changes the sum, and changes to two in the same sum cancel for about one key in 2^15.
 //!
-//! The key is k xor (k >> 16), with k = n [`FACTORS`]`[j mod 16]`. Without the shift, a would be
-//! the same for blocks that are 2^16 apart.
+//! The key is k xor (k >> 16), with k = n f + f^2 and f = [`FACTORS`]`[j mod 16]`. Without the shift, a
+//! would be the same for blocks that are 2^16 apart.
 
 #[cfg(target_arch = "aarch64")]
 use std::arch::aarch64::*;
@@ -75,10 +75,10 @@ impl AddAssign for Checksum {
 }
 
 #[inline(always)]
-fn multiples(number: usize) -> [u32; KEYS] {
+fn multiples(number: usize, with_square: bool) -> [u32; KEYS] {
     let mut keys = FACTORS;
     for key in &mut keys {
-        *key = key.wrapping_mul(number as u32);
+        *key = key.wrapping_mul((number as u32).wrapping_add(if with_square { *key } else { 0 }));
     }
     keys
 }
@@ -94,7 +94,7 @@ macro_rules! checksum {
         ) {
             const PARTS: usize = size_of::<[u32; KEYS]>() / size_of::<$vector>();
             type Half = [$vector; PARTS];
-            let keys = [multiples(first), multiples(stride), [ODD; KEYS]];
+            let keys = [multiples(first, true), multiples(stride, false), [ODD; KEYS]];
             // SAFETY: both are plain integers, of one size.
             let [mut keys, steps, odd] = unsafe { transmute::<[[u32; KEYS]; 3], [Half; 3]>(keys) };
             // SAFETY: likewise.
@@ -192,7 +192,8 @@ mod tests {
         for blocks in samples() {
             let expected = std::array::from_fn(|j| {
                 let words = blocks.iter().map(|it| bytemuck::must_cast::<_, [u32; WORDS]>(*it)[j]);
-                let keys = (7..).step_by(65).map(|n| FACTORS[j % KEYS].wrapping_mul(n));
+                let factor = FACTORS[j % KEYS];
+                let keys = (7..).step_by(65).map(|n| factor.wrapping_mul(factor.wrapping_add(n)));
                 let keys = keys.map(|k| (k ^ (k >> 16)) | ODD);
                 let terms = words.zip(keys).map(|(word, key)| inner_product(word, key));
                 terms.fold(0, u32::wrapping_add)
@@ -221,6 +222,7 @@ mod tests {
             };
             for one in 0..blocks.len() * WIDE_WORDS {
                 (0..64).for_each(|bit| check(1, &|words| words[one] ^= 1 << bit));
+                check(1, &|words| words[one] = words[one].rotate_left(16));
                 for other in 0..one {
                     check(1, &|words| words.swap(one, other));
                     check(1, &|words| [one, other].into_iter().for_each(|at| words[at] ^= 1 << 63));

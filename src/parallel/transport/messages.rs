@@ -85,10 +85,12 @@ impl Comm {
         let [_, of_rest, length, ..] = first[0].re.map(f64::to_bits);
         let length = length as usize;
         let count = (PREFIX + length).div_ceil(Block::BYTES) - 1;
+        let start = &bytemuck::cast_slice(first)[PREFIX..];
+        if count == 0 {
+            return start[..length].to_vec();
+        }
         let rest = self.receive_part(peer, count, |rest| checksum(number, rest) == of_rest);
-        let parts =
-            [&bytemuck::cast_slice(first)[PREFIX..], bytemuck::cast_slice(rest.read(0..count))];
-        let mut bytes = parts.concat();
+        let mut bytes = [start, bytemuck::cast_slice(rest.read(0..count))].concat();
         bytes.truncate(length);
         bytes
     }

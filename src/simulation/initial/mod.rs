@@ -9,6 +9,7 @@ mod planes;
 mod prediction;
 mod random;
 mod range;
+mod seed;
 mod table_formulas;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use formulas::walls::check_walls;
 use losses::MeanSquares;
 use planes::write_planes;
 pub use range::check_checkpoint;
+pub use seed::warn_if_unseeded;
 pub use table_formulas::apply_table_formulas;
 use table_formulas::check_table_formulas;
 

@@ -171,6 +171,7 @@ impl Piece {
             *count += 1;
         }
         // The last stage had nearly the same runs, whose memory needs no new pages and no zeros.
+        // Spare lanes keep old points: those lie in the same section, and lanes never mix.
         let mut runs = Vec::from_iter(keys.drain(..).map(|key| Run { key, ..Run::default() }));
         for old in self.runs.drain(..) {
             let [run, count] = table[old.key];

@@ -74,7 +74,17 @@ impl<T: Real> ColumnScratch<T> {
         (fields, sums): (Fields, Option<&'a Sums>),
     ) -> Column<'a, 'b, T> {
         self.fft.lookahead.start(place + 1, fields.inbound + fields.outbound);
-        Column { index, group, sphere, scratch: self, rows, place, sums, summed: [0; 4] }
+        Column {
+            index,
+            group,
+            sphere,
+            scratch: self,
+            rows,
+            place,
+            sums,
+            summed: [0; 4],
+            has_sent: false,
+        }
     }
 }
 
@@ -90,6 +100,7 @@ pub struct Column<'a, 'b, T: Real> {
     sums: Option<&'a Sums>,
     /// How many fields those have, by leg.
     summed: [usize; 4],
+    has_sent: bool,
 }
 
 impl<T: Real> Column<'_, '_, T> {
@@ -134,7 +145,7 @@ impl<T: Real> Column<'_, '_, T> {
 
     /// Sends the retained modes in the first lines on their way to the planes. It is called once.
     pub fn inverse(&mut self, fields: usize) {
-        assert_eq!(self.summed[Leg::InboundSend as usize], 0);
+        assert!(!std::mem::replace(&mut self.has_sent, true), "its sums would be of the first");
         self.turn(1, fields);
         self.sum(Leg::OutboundReceive, fields);
         for field in 0..fields {

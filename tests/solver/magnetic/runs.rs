@@ -77,16 +77,21 @@ fn a_field_that_nothing_seeds_is_warned_of() {
     const WARNING: &str = "nothing seeds the magnetic field";
     let scratch = Scratch::with_case(TANGLED);
     let bare = "magnetic.mean=[0,0,0] magnetic.initial=[0,0,0]";
-    assert_mentions(&scratch.run("run").set(bare).exits(0).stdout, &[WARNING]);
-    assert_eq!(last(&scratch.directory("run"), "magnetic_energy"), 0.0);
-    for seed in [
-        "magnetic.mean=[0,1,0]",
-        "magnetic.noise=1e-9",
-        "magnetic.initial=[0,0,sin(x)]",
-        "magnetic.initial=[0,0,sin(x)] initial.kind=random",
-        "initial.add.by=sin(x)",
+    let is_warned = |name: &str, overrides: &str| {
+        let log = scratch.run(name).set(bare).set(overrides).ranks(2).exits(0).stdout;
+        let is_zero = last(&scratch.directory(name), "magnetic_energy") == 0.0;
+        assert_eq!(log.contains(WARNING), is_zero, "{overrides}");
+        is_zero
+    };
+    let sponge = "sponge.rate=1 sponge.bottom=1";
+    assert!(is_warned("bare", &format!("{sponge} output.fields.steps=4")));
+    assert!(is_warned("file", "initial.kind=file initial.path=bare/fields/step_00000004.h5"));
+    for (name, seed) in [
+        ("mean", "magnetic.mean=[0,1,0]"),
+        ("noise", "magnetic.noise=1e-9"),
+        ("formula", "magnetic.initial=[0,0,sin(x)] initial.kind=random"),
+        ("target", &format!("{sponge} sponge.target.bx=1")),
     ] {
-        let answer = scratch.virvel("check case.toml").set(bare).set(seed).exits(0).stdout;
-        assert!(!answer.contains(WARNING), "{seed}");
+        assert!(!is_warned(name, seed));
     }
 }
